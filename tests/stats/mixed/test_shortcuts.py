@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 from decisionbook.stats import fit_mixed
-from decisionbook.stats.mixed import glmm_engine
+from decisionbook.stats.mixed import glmm_engine, laplace
 
 
 def choices(seed, item_sd):
@@ -19,11 +19,11 @@ def choices(seed, item_sd):
 
 @pytest.fixture
 def plain_fit(monkeypatch):
-    def fit(rows, formula):
+    def fit(rows, formula, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(glmm_engine, "_with_no_second_variance", lambda *_: None)
+            patch.setattr(laplace, "suits", lambda design: False)
             patch.setattr(glmm_engine, "_merged", lambda design: design)
-            return fit_mixed(rows, formula, "binomial", df="normal")
+            return fit_mixed(rows, formula, "binomial", df="normal", **options)
 
     return fit
 
@@ -35,22 +35,42 @@ def assert_same(quick, full):
     assert quick.notes == full.notes
 
 
+@pytest.mark.parametrize("se", ["hessian", "conditional"])
 @pytest.mark.parametrize(
-    ("main", "second"), [("(1 + x | who)", "item"), ("(1 | who)", "who:block")]
+    "formula",
+    [
+        "y ~ x + (1 + x | who) + (1 | item)",
+        "y ~ x + (1 | who) + (1 | who:block)",
+        "y ~ x * block + (1 + x * block | who) + (1 | item)",
+        "cbind(y + block, 2 - y) ~ I(10 * x + 50) + offset(x / 2) + (1 | who) + (1 | item)",
+    ],
 )
-def test_a_second_group_is_left_out_only_when_its_variance_is_zero(plain_fit, main, second):
-    taken, formula = [], f"y ~ x + {main} + (1 | {second})"
-    for seed in range(20):
-        rows = choices(seed, item_sd=0.3 * (seed % 2)).eval("block = item % 3")
-        full = plain_fit(rows, formula)
-        assert_same(fit_mixed(rows, formula, "binomial", df="normal"), full)
+def test_the_gradient_search_ends_where_glmm_does(plain_fit, formula, se):
+    singular = set()
+    for seed in range(10):
+        rows = choices(seed, item_sd=0.6 * (seed % 2)).eval("block = item % 3")
+        full = plain_fit(rows, formula, se=se)
+        quick = fit_mixed(rows, formula, "binomial", df="normal", se=se)
+        assert laplace.search(full._design)
+        assert_same(quick, full)
+        assert quick.random_sd.to_numpy() == pytest.approx(full.random_sd, abs=5e-3)
+        assert quick.fitted.to_numpy() == pytest.approx(full.fitted, abs=1e-3)
+        singular.add(full.singular)
+    assert True in singular
 
-        simpler = fit_mixed(rows, f"y ~ x + {main}", "binomial", df="normal")
-        new = full._design.blocks[1]
-        slope = glmm_engine.new_variance_slope(simpler._design, simpler._estimates, new)
-        assert (slope < 0) == (full.random_sd[second].item() < 1e-3)
-        taken.append(slope < 0)
-    assert 3 < sum(taken) < 17
+
+def test_the_gradient_search_leaves_huge_variances_to_glmm(plain_fit):
+    rows, formula = choices(0, item_sd=12), "y ~ x + (1 + x | who) + (1 | item)"
+    full = plain_fit(rows, formula)
+    assert full.random_sd["item"].item() > 5 and laplace.search(full._design) is None
+    assert_same(fit_mixed(rows, formula, "binomial", df="normal"), full)
+
+
+def test_the_gradient_search_leaves_separated_rows_to_glmm():
+    rows = choices(0, item_sd=0).eval("y = x > 0")
+    fit = fit_mixed(rows, "y ~ x + (1 | who) + (1 | item)", "binomial")
+    assert laplace.search(fit._design) is None
+    assert not fit.converged and "separation" in fit.notes
 
 
 @pytest.mark.parametrize(

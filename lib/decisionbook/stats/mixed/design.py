@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import gammaln
 
 from decisionbook.errors import InputError
 from decisionbook.stats.mixed.coding import Coding
@@ -105,6 +106,12 @@ class Design:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def log_orders(self) -> float:
+        """Σ log C(n, k): the only part of a binomial log-likelihood that merging rows changes."""
+        n, k = (each[self.weights > 1] for each in (self.weights, self.weights * self.y))
+        return float((gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)).sum())
 
     def take(self, rows: np.ndarray) -> "Design":
         """The matrices of the rows at these positions, for an engine."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
 from decisionbook.stats.mixed.design import Design
 
@@ -76,6 +77,18 @@ class Estimates:
         slope = family.link.slope(mean)
         weights = design.weights * slope * (slope / family.variance(mean, self.dispersion))
         return eta, (design.y - mean) / slope, weights
+
+    def conditional_vcov(self, design: Design) -> np.ndarray:
+        """lme4's RX covariance, (X′WX − X′WZ (Z′WZ + I)⁻¹ Z′WX)⁻¹, for effects of unit variance."""
+        root_weight = np.sqrt(self.linearised(design)[2])[:, None]
+        parts = [
+            by_level(root_weight * block.z @ square_root(covariance), block.codes)
+            for block, covariance in zip(design.blocks, self.covariances, strict=True)
+        ]
+        z, x = sparse.hstack(parts), root_weight * design.x
+        cross = z.T @ x
+        precision = (z.T @ z + sparse.eye_array(z.shape[1])).tocsc()
+        return np.linalg.inv(x.T @ x - cross.T @ splu(precision).solve(cross))
 
     def simulate(self, design: Design, rng: np.random.Generator, scatter: float = 0) -> np.ndarray:
         """Outcomes under new random effects. `scatter` is each row's own variance in η."""

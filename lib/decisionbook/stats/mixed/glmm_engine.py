@@ -8,14 +8,11 @@ from typing import Any
 import glmm
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.linalg import splu
-from scipy.special import gammaln
 
 from decisionbook.errors import InputError
+from decisionbook.stats.mixed import laplace
 from decisionbook.stats.mixed.design import (
     INTERCEPT,
-    Block,
     Column,
     Design,
     independent_columns,
@@ -25,8 +22,6 @@ from decisionbook.stats.mixed.estimates import (
     Estimates,
     Options,
     Satterthwaite,
-    by_level,
-    square_root,
 )
 from decisionbook.stats.mixed.families import BINOMIAL
 
@@ -42,7 +37,7 @@ def estimate(design: Design, options: Options) -> Estimates:
             "The glmm engine cannot fit uncorrelated random terms, such as (x || g). " + _USE_PYMER4
         )
     if all(b.names[0] == INTERCEPT and {*b.names[1:]} <= {*design.names} for b in design.blocks):
-        return _with_no_second_variance(design, options) or _search(design, options)
+        return _on_cells(design, options)
     recoded = _recoded(design)
     fixed = np.linalg.lstsq(design.x, recoded.x)[0]
     pairs = zip(design.blocks, recoded.blocks, strict=True)
@@ -82,10 +77,29 @@ def _recoded(design: Design) -> Design:
     return replace(design, columns=columns, x=x, blocks=blocks)
 
 
-def _search(design: Design, options: Options) -> Estimates:
+def _on_cells(design: Design, options: Options) -> Estimates:
+    if design.family is not BINOMIAL:
+        return _search(design, options)
     cells = _merged(design)
+    found = _with_second_group(cells) if laplace.suits(cells) else None
+    # Only glmm gives SEs from the Hessian, and it is quick wherever they exist.
+    if not found or (options.hessian and not found.singular):
+        found = _search(cells, options)
+    return replace(found, loglik=found.loglik - cells.log_orders + design.log_orders)
+
+
+def _with_second_group(design: Design) -> Estimates | None:
+    # One intercept takes glmm very little time, and is often all that the data support.
+    if len(design.blocks[0].columns) == 1:
+        alone = _on_cells(replace(design, blocks=design.blocks[:1]), Options())
+        if alone.converged and (found := laplace.with_no_second_variance(design, alone)):
+            return found
+    return laplace.search(design)
+
+
+def _search(design: Design, options: Options) -> Estimates:
     with warnings.catch_warnings(action="ignore", category=glmm.DiagnosticWarning):
-        fit = glmm.fit(**_arguments(cells, options))
+        fit = glmm.fit(**_arguments(design, options))
     said = {note["kind"]: note["message"] for note in fit.warnings}
     fell_back = "hessian_se_fallback" in said
     if fit.singular:
@@ -99,22 +113,21 @@ def _search(design: Design, options: Options) -> Estimates:
     if not np.isfinite(fit.loglik) or fit.aliased.any():
         return Estimates.failed(design, *messages)
     estimates = replace(_read(fit, design), warnings=messages)
-    if cells is not design:
-        estimates = replace(estimates, loglik=fit.loglik - _log_orders(cells) + _log_orders(design))
     if not options.hessian:
         return estimates
     if fit.singular:
-        return replace(estimates, vcov=_conditional_vcov(design, estimates))
+        # glmm would give the conditional SEs only by fitting the model again.
+        return replace(estimates, vcov=estimates.conditional_vcov(design))
     return replace(estimates, hessian=not fell_back)
 
 
 def _merged(design: Design) -> Design:
     """A logistic model with one row for each set of rows that differ only in their outcome."""
-    if design.family is not BINOMIAL:
-        return design
     # Each random slope is a column of X here.
-    keys = pd.DataFrame(np.c_[design.x, design.offset, *(block.codes for block in design.blocks)])
-    cell = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+    keys = np.c_[design.x, design.offset, *(block.codes for block in design.blocks)]
+    # Rows are compared as bytes. Adding 0 turns -0.0 into 0.0.
+    as_bytes = np.add(keys, 0.0, order="C").view(f"V{keys[0].nbytes}").ravel()
+    cell = pd.factorize(as_bytes.astype(object))[0]
     first = np.unique(cell, return_index=True)[1]
     # glmm would take so few rows as a sign that the random effects cannot be estimated.
     if len(first) <= max(block.n_levels * len(block.columns) for block in design.blocks):
@@ -122,60 +135,6 @@ def _merged(design: Design) -> Design:
     trials = np.bincount(cell, design.weights)
     successes = np.bincount(cell, design.weights * design.y).round()
     return replace(design.take(first), y=successes / trials, weights=trials)
-
-
-def _log_orders(design: Design) -> float:
-    """Σ log C(n, k): the only part of a binomial log-likelihood that merging rows changes."""
-    n, k = design.weights, design.weights * design.y
-    return float((gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)).sum())
-
-
-def _with_no_second_variance(design: Design, options: Options) -> Estimates | None:
-    """The fit of a random term plus a second group's intercept, if that one's variance is 0.
-
-    The second group makes the search about five times dearer. So fit without it, and keep that fit
-    if the likelihood falls as the variance leaves zero.
-    """
-    blocks = design.blocks
-    if design.family is not BINOMIAL or len(blocks) != 2 or len(blocks[1].columns) > 1:
-        return None
-    simpler = replace(design, blocks=blocks[:1])
-    found = _search(simpler, replace(options, hessian=False, start=None))
-    if not found.converged or new_variance_slope(simpler, found, blocks[1]) >= 0:
-        return None
-    covariances = [*found.covariances, np.zeros((1, 1))]
-    modes = [*found.modes, np.zeros((blocks[1].n_levels, 1))]
-    return replace(found, covariances=covariances, modes=modes, singular=True)
-
-
-def new_variance_slope(design: Design, estimates: Estimates, new: Block) -> float:
-    """The derivative of a logistic model's Laplace log-likelihood in a new variance, at zero.
-
-    With C the new group's indicators, W the weights, and Z the main term scaled so that its
-    effects have unit variance, this is half of
-
-        |s|² − tr(C′WC − C′WZ P⁻¹ Z′WC) − Σᵢ hᵢ wᵢ (1 − 2μᵢ) dᵢ.
-
-    Here s = C′(y − μ), P = Z′WZ + I, hᵢ = zᵢ′P⁻¹zᵢ, and d = Cs − ZP⁻¹Z′WCs is how η moves. The
-    first two terms are the usual score test (Lin 1997, https://doi.org/10.1093/biomet/84.2.309).
-    The third is there because η moves the weights, and with them the Laplace determinant.
-    """
-    chance = BINOMIAL.link.mean(estimates.linear_predictor(design, estimates.modes))
-    weight = design.weights * chance * (1 - chance)
-    (main,), (covariance,) = design.blocks, estimates.covariances
-    z = main.z @ square_root(covariance)
-    precision = main.totals(weight[:, None, None] * z[:, :, None] * z[:, None]) + np.eye(z.shape[1])
-    # With P = LL′, the rows L⁻¹zᵢ make a matrix U for which UU′ = ZP⁻¹Z′.
-    roots = np.linalg.inv(np.linalg.cholesky(precision))
-    rows = np.einsum("nij,nj->ni", roots[main.codes], z)
-    whitened = by_level(rows, main.codes)
-    cross = whitened.T @ by_level(weight[:, None], new.codes)
-
-    score = np.bincount(new.codes, design.weights * (design.y - chance))
-    information = weight.sum() - (cross**2).sum()
-    shift = score[new.codes] - whitened @ (cross @ score)
-    leverage = (rows**2).sum(axis=1)
-    return (score @ score - information - (leverage * weight * (1 - 2 * chance)) @ shift) / 2
 
 
 def _arguments(design: Design, options: Options) -> dict[str, Any]:
@@ -256,19 +215,3 @@ def _read(fit: glmm.Fit, design: Design) -> Estimates:
         singular=fit.singular,
         satterthwaite=satterthwaite,
     )
-
-
-def _conditional_vcov(design: Design, estimates: Estimates) -> np.ndarray:
-    """lme4's RX covariance, (X′WX − X′WZ (Z′WZ + I)⁻¹ Z′WX)⁻¹, for effects of unit variance.
-
-    glmm would give it only by fitting the model again.
-    """
-    root_weight = np.sqrt(estimates.linearised(design)[2])[:, None]
-    parts = [
-        by_level(root_weight * block.z @ square_root(covariance), block.codes)
-        for block, covariance in zip(design.blocks, estimates.covariances, strict=True)
-    ]
-    z, x = sparse.hstack(parts), root_weight * design.x
-    cross = z.T @ x
-    precision = (z.T @ z + sparse.eye_array(z.shape[1])).tocsc()
-    return np.linalg.inv(x.T @ x - cross.T @ splu(precision).solve(cross))
