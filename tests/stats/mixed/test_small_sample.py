@@ -92,3 +92,16 @@ def test_the_order_of_rows_and_the_reference_level_do_not_matter(cases):
     second = fit_mixed(rows[::-1], formula, "poisson", reference={"group": "patient"})
     patients = first.contrast({"reward": 1, "grouppatient:reward": 1})
     assert patients.tolist() == approx(second.coefficients.loc["reward"].tolist(), rel=2e-3)
+
+
+@pytest.mark.parametrize(("seed", "by_lme4"), [(16, [4.99, 1.82]), (286, [2.65, 1.81])])
+def test_people_who_differ_hugely_get_the_ses_that_lme4_gives(seed, by_lme4):
+    """From its usual start, glmm's search of the linear model sticks on a boundary here."""
+    rng, (who, item) = np.random.default_rng(seed), np.divmod(np.arange(150), 30)
+    x = rng.normal(size=150)
+    eta = rng.normal(0, 6, 5)[who] + 5 * x + rng.normal(0, 1, 30)[item]
+    rows = pd.DataFrame(
+        {"who": who, "item": item, "x": x, "y": rng.random(150) < special.expit(eta)}
+    )
+    fit = fit_mixed(rows, "y ~ x + (1 | who) + (1 | item)", "binomial")
+    assert fit.coefficients.se.tolist() == pytest.approx(by_lme4, abs=0.01)

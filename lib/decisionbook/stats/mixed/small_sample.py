@@ -22,6 +22,9 @@ from decisionbook.stats.mixed.families import GAUSSIAN
 EXCESS = 3
 # The residual df from which a variance is as good as known, and t is z to within 0.4%.
 KNOWN = 300
+# Random effects with a larger SD make the weights so uneven that the linear model's search can
+# stick on a boundary. It then starts again from Laplace's fit.
+WIDE_SD = 4
 # No result depends on it, unless a predictor was simulated from the same seed. So it is not 0.
 NOISE_SEED = 0x9E3779B97F4A7C15
 
@@ -45,7 +48,20 @@ def corrected(design: Design, laplace: Estimates, engine: Engine) -> tuple[Estim
     So REML's allowance for few units is kept, and so is any variance that linearising misses.
     """
     working, dispersion = _linear_model(design, laplace)
-    reml, ml = engine(working, Options(reml=True, satterthwaite=True)), engine(working, Options())
+    residual_variance = dispersion.ratio / laplace.linearised(design)[2].mean()
+    start = [covariance / residual_variance for covariance in laplace.covariances]
+
+    pairs = zip(design.blocks, laplace.covariances, strict=True)
+    variance = sum(np.vdot(b.z @ covariance, b.z) for b, covariance in pairs) / len(design.y)
+
+    def optimum(options: Options) -> Estimates:
+        found = engine(working, options)
+        if not (found.singular and variance > WIDE_SD**2):
+            return found
+        again = engine(working, replace(options, start=start))
+        return again if again.converged and again.loglik > found.loglik + 1e-3 else found
+
+    reml, ml = optimum(Options(reml=True, satterthwaite=True)), optimum(Options())
     usable = reml.converged and ml.converged and reml.satterthwaite
     if not (usable and np.isfinite(reml.vcov + ml.vcov + laplace.vcov).all()):
         failure = 'The small-sample test could not be computed; df="normal" gives a z test.'
