@@ -140,3 +140,13 @@ def test_a_prior_is_cut_off_at_the_bounds(prior):
 def test_what_is_not_a_distribution_or_its_quantile_function_is_refused(prior):
     with pytest.raises(InputError, match="Give a SciPy distribution"):
         Parameter("x", 0, 5, prior)
+
+
+def test_equal_trials_stand_for_each_other_only_where_nothing_is_remembered(coin, learner, design):
+    records = coin.task.encode(learner.simulate(design, alpha=0.5, beta=5))
+    fewer, repeats = coin.condense(records)
+    heads, biases = records["choice"].sum(), np.array([0.3, 1e-40])
+    by_hand = -heads * np.log(biases) - (len(records) - heads) * np.log1p(-biases)
+    assert len(fewer) == 8
+    assert coin.costs(biases[:, None], fewer, repeats=repeats) == pytest.approx(by_hand)
+    assert learner.condense(records)[0] is records

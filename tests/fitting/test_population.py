@@ -13,7 +13,7 @@ from decisionbook.fitting import (
     posterior,
     predictive_check,
 )
-from decisionbook.fitting.population.sampler import CHAINS, Chains, sample
+from decisionbook.fitting.population_sampler import CHAINS, Chains, sample
 
 HEADS, TOSSES = np.array([2, 5, 6, 4, 9, 12, 7, 10]), 12
 IS_PATIENT = np.repeat([0, 1], 4)

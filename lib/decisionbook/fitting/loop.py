@@ -51,7 +51,7 @@ def _compile(rule: tuple, careful: bool, edition: Hashable) -> Callable[..., np.
         start: np.ndarray,
         trials: np.ndarray,
         choices: np.ndarray,  # a view of the trials' column of choices
-        free: np.ndarray,
+        counts: np.ndarray,  # how many times each choice counts: 0 if it was forced
         luck: np.ndarray,
         chances: np.ndarray,
     ) -> np.ndarray:
@@ -60,7 +60,7 @@ def _compile(rule: tuple, careful: bool, edition: Hashable) -> Callable[..., np.
         for i in range(len(points)):
             memory, product = start.copy(), 1.0
             for t in range(spans[i, 0], spans[i, 1]):
-                if free[t]:
+                if counts[t]:
                     weights = _as_weights(choose(points[i], memory, trials[t]))
                     if len(weights) != options:
                         raise IndexError("choose must return one weight for each option")
@@ -79,7 +79,9 @@ def _compile(rule: tuple, careful: bool, edition: Hashable) -> Callable[..., np.
                     chance = chances[t, choices[t]]
                     # Logarithms are slow, so chances are multiplied for as long as that is safe.
                     if careful:
-                        costs[i] -= weights[choices[t]]
+                        costs[i] -= counts[t] * weights[choices[t]]
+                    elif counts[t] > 1:
+                        costs[i] -= counts[t] * np.log(chance)
                     elif product * chance > 1 / _WIDE:
                         product *= chance
                     else:

@@ -243,14 +243,24 @@ class ChoiceModel:
         records: np.ndarray,
         spans: np.ndarray | None = None,
         ceiling: float = np.inf,
+        repeats: np.ndarray | int = 1,
     ) -> np.ndarray:
         """Return the negative log-likelihood of encoded trials at each row of `points`.
 
         `spans` gives each point the start and end of its own trials. A cost above `ceiling` may
-        come back as infinity, which saves time.
+        come back as infinity, which saves time. `repeats` is from :meth:`condense`.
         """
-        costs = self._run(points, records, spans, _NO_LUCK, ceiling)[0]
+        costs = self._run(points, records, spans, _NO_LUCK, ceiling, repeats)[0]
         return np.where(np.isnan(costs), np.inf, costs)
+
+    def condense(self, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return trials with the same likelihood, and how many times each one counts.
+
+        A rule with no memory gives equal trials equal chances, so one can stand for them all.
+        """
+        if np.size(self.memory) or self.learn is not _no_learning:
+            return records, np.ones(len(records), int)
+        return np.unique(records, return_counts=True)
 
     def chances(self, point: np.ndarray, records: np.ndarray, strict: bool = True) -> np.ndarray:
         """Return the choice probabilities on encoded trials.
@@ -322,12 +332,14 @@ class ChoiceModel:
         spans: np.ndarray | None,
         luck: np.ndarray,
         ceiling: float,
+        repeats: np.ndarray | int = 1,
     ) -> tuple[np.ndarray, np.ndarray]:
         if spans is None:
             spans = np.full((len(points), 2), (0, len(records)))
         packed, memory = self.pack(points), np.array(self.memory, dtype=float)
         chances = np.full((len(records), self.task.options), np.nan)
-        data = memory, records, records[self.task.choice], self.task.is_free(records), luck, chances
+        counts = self.task.is_free(records) * repeats
+        data = memory, records, records[self.task.choice], counts, luck, chances
         rule = self.choose, self.learn, self.task.respond
         try:
             costs = compile_loop(*rule, careful=False)(packed, spans, *data)

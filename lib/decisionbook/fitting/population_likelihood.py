@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from decisionbook.errors import InputError
 from decisionbook.fitting.model import ChoiceModel
-from decisionbook.fitting.population.sampler import CHAINS, HOPELESS
+from decisionbook.fitting.population_sampler import CHAINS, HOPELESS
 from decisionbook.fitting.task import joined
 
 # Some quantile functions are slow, so the chains read them from a table over these scores.
@@ -29,29 +29,33 @@ class Likelihood:
     """Everybody's negative log-likelihood, as a function of their normal scores."""
 
     def __init__(self, model: ChoiceModel, people: dict[Any, np.ndarray]) -> None:
-        self.model, self.people = model, people
-        self.lengths = np.array([len(own) for own in people.values()])
-        self._records, self._spans = joined(people.values())
+        self.model = model
+        self.people = {subject: model.condense(own) for subject, own in people.items()}
+        records, repeats = zip(*self.people.values(), strict=True)
+        self._records, self._spans = joined(records)
+        self._repeats = np.concatenate(repeats)
         self._values = np.array([parameter.at_score(_GRID) for parameter in model.parameters])
 
     def of_many(self, scores: np.ndarray, ceiling: float, who: Any) -> np.ndarray:
         """Take the scores of `who` by parameter, chain and person, and return their costs."""
         points = self._points(scores.reshape(len(scores), -1))
         spans = np.tile(self._spans[who], (CHAINS, 1))
-        return self.model.costs(points, self._records, spans, ceiling).reshape(CHAINS, -1)
+        costs = self.model.costs(points, self._records, spans, ceiling, self._repeats)
+        return costs.reshape(CHAINS, -1)
 
-    def of_one(self, records: np.ndarray, ceiling: float, scores: np.ndarray) -> np.ndarray:
+    def of_one(self, subject: Any, ceiling: float, scores: np.ndarray) -> np.ndarray:
         """Return one person's cost at each row of `scores`."""
-        return self.model.costs(self._points(scores.T), records, ceiling=ceiling)
+        records, repeats = self.people[subject]
+        return self.model.costs(self._points(scores.T), records, None, ceiling, repeats)
 
     def starts(self, by: str, rng: np.random.Generator) -> np.ndarray:
         """Start each chain from the best of its own few points, spread over the prior."""
         size, starts = len(self.model.names), []
         candidates = ndtri(qmc.Sobol(size, rng=rng).random(CHAINS * _CANDIDATE_STARTS).clip(1e-9))
-        for subject, records in self.people.items():
-            costs = self.of_one(records, 0, candidates).reshape(CHAINS, -1)
+        for subject in self.people:
+            costs = self.of_one(subject, 0, candidates).reshape(CHAINS, -1)
             if np.isinf(costs).all(1).any():
-                costs = self.of_one(records, np.inf, candidates).reshape(CHAINS, -1)
+                costs = self.of_one(subject, np.inf, candidates).reshape(CHAINS, -1)
             if np.isinf(costs).all():
                 raise InputError(
                     f"{by} {subject}: model {self.model.name} finds these choices impossible at "
@@ -78,9 +82,9 @@ class Likelihood:
         outcome teaches the later ones.
         """
         evidence = []
-        people = tqdm(self.people.values(), "Holding out", leave=False, disable=None)
-        for person, records in enumerate(people):
-            cost = partial(self.of_one, records, worst_cost + HOPELESS)
+        people = tqdm(self.people, "Holding out", leave=False, disable=None)
+        for person, subject in enumerate(people):
+            cost = partial(self.of_one, subject, worst_cost + HOPELESS)
             evidence.append(_evidence(cost, scores[:, person], means[:, person], sds, rng))
         elpd, pareto_k, complexity = arviz.loo(np.array(evidence)[:, None])
         columns = {"elpd": elpd, "complexity": complexity, "pareto_k": pareto_k}
