@@ -32,8 +32,8 @@ RUN = "from toy.kernel import error; print(error(12), sum(error.stats.cache_hits
 
 @pytest.fixture
 def run(tmp_path):
-    def run(**environment):
-        command = [sys.executable, "-B", "-c", RUN]
+    def run(code=RUN, **environment):
+        command = [sys.executable, "-B", "-c", code]
         options = {"cwd": tmp_path, "env": os.environ | environment, "text": True}
         return subprocess.check_output(command, **options).split()
 
@@ -57,6 +57,14 @@ def test_a_kernel_is_reused_until_anything_that_it_reaches_changes(run, tmp_path
     assert run() == ["4.0", "1"]
     (tmp_path / "toy" / "constants.py").write_text("DIVISOR = 6")
     assert run() == ["2.0", "0"]
+
+
+@pytest.mark.slow
+def test_a_kernel_that_is_reloaded_after_an_edit_is_compiled_again(run):
+    edit = "import pathlib; pathlib.Path('toy/constants.py').write_text('DIVISOR = 6')"
+    reload = "import importlib, toy\nfor each in toy.constants, toy.helper, toy.kernel:"
+    code = f"{RUN}\n{edit}\n{reload} importlib.reload(each)\n{RUN}"
+    assert run(code) == ["4.0", "0", "2.0", "0"]
 
 
 def test_nothing_else_asks_numba_for_its_cache():

@@ -4,6 +4,7 @@ import ast
 import inspect
 import sys
 from collections.abc import Callable, Iterator
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -34,10 +35,16 @@ def cached(kernel: Callable[..., Any]) -> Any:
 
 def _imports(source: bytes) -> Iterator[str]:
     """The modules that a module's imports have loaded. The linter keeps imports absolute."""
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            parent = getattr(node, "module", "")
-            for alias in node.names:
-                # What is imported is a module, or something that the parent module defines.
-                names = f"{parent}.{alias.name}".lstrip("."), parent
-                yield from [name for name in names if name in sys.modules][:1]
+    for node in _statements(source):
+        parent = getattr(node, "module", "")
+        for alias in node.names:
+            # What is imported is a module, or something that the parent module defines.
+            names = f"{parent}.{alias.name}".lstrip("."), parent
+            yield from [name for name in names if name in sys.modules][:1]
+
+
+# Kept by the source's text, not its name, so that a module reloaded after an edit is read again.
+@cache
+def _statements(source: bytes) -> list[ast.Import | ast.ImportFrom]:
+    nodes = ast.walk(ast.parse(source))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
