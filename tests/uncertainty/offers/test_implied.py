@@ -7,7 +7,7 @@ from decisionbook.evidence import published
 from decisionbook.stats import fit_mixed
 from decisionbook.uncertainty import STUDY, Cohort
 from decisionbook.uncertainty.offers import implied
-from decisionbook.uncertainty.offers.expected import expected_fit
+from decisionbook.uncertainty.offers.implied import expected_fit
 
 
 def test_expected_fit_against_the_closed_form_for_one_intercept():

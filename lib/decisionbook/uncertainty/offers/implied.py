@@ -1,13 +1,16 @@
 """What the tables imply and do not print: how hard the offers were, and how people varied."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.optimize import brentq, least_squares
+from scipy.special import entr, expit
 
-from decisionbook.evidence.calibration import design_matrix
+from decisionbook.evidence.calibration import design_matrix, matched_scores
 from decisionbook.evidence.published import INTERCEPT, MODEL, factors
 from decisionbook.uncertainty.calibration import (
     CALIBRATION,
@@ -18,8 +21,10 @@ from decisionbook.uncertainty.calibration import (
     PATIENT,
     PATIENTS,
 )
-from decisionbook.uncertainty.offers.designs import layout
-from decisionbook.uncertainty.offers.expected import Expected, expected_fit
+from decisionbook.uncertainty.offers.coding import code_offers
+
+BANDS = 5
+TYPICAL_PEOPLE = 300
 
 
 @cache
@@ -158,13 +163,13 @@ def _spreads(part: str, response: str) -> np.ndarray:
     return least_squares(misfit, np.ones(len(means)), bounds=(0, np.inf), ftol=1e-4).x.round(2)
 
 
-def _expected(part: str, trials: pd.DataFrame, root: np.ndarray) -> list[Expected]:
+def _expected(part: str, trials: pd.DataFrame, root: np.ndarray) -> list["Expected"]:
     means = _means(part, "choice")
     matrix = design_matrix(means.index, trials)
     return [expected_fit(matrix, means[group], root) for group in GROUPS]
 
 
-def _se_misfit(part: str, groups: list[Expected]) -> np.ndarray:
+def _se_misfit(part: str, groups: list["Expected"]) -> np.ndarray:
     """The log of each expected SE over the printed one."""
     controls, patients = map(Expected.standard_errors, groups, PARTS[part].sizes)
     terms = _means(part, "choice").index
@@ -200,3 +205,73 @@ def rating_noise(part: str) -> float:
     slopes = estimate["EE"] + np.array([0, estimate[f"{PATIENT}:EE"]])
     between = controls * (se[INTERCEPT] ** 2 + se["EE"] ** 2)
     return np.sqrt(1 - np.average(slopes**2, weights=(controls, patients)) - between)
+
+
+def layout(part: str, easiest: float) -> pd.DataFrame:
+    """One person's trials, if the easiest pattern leaves an expected error of `easiest` pixels.
+
+    Each pattern is harder than the last by the same factor, so easy ones outnumber hard ones.
+    """
+    constant = CALIBRATION.constant
+    rewards, efforts, repeats = constant("rewards"), constant("efforts"), constant("repeats")
+    errors = np.geomspace(easiest, constant("hardest_pattern"), BANDS * repeats)
+    shown = range(len(errors))
+    levels: dict[str, dict[str, Sequence[float] | np.ndarray]] = {
+        "experiment_2": {"reward": rewards, "pattern": shown},
+        "experiment_3": {"reward": constant("apples") * repeats, "effort": efforts},
+        "experiment_4": {"reward": rewards * repeats, "effort": efforts, "uncertain": (0, 1)},
+        "ratings_4": {"pattern": np.resize(shown, constant("ratings_in_experiment_4"))},
+        "catch_trials": {"uncertain": (0, 1), "effort": efforts},
+    }
+    crossed = pd.MultiIndex.from_product(levels[part].values(), names=levels[part])
+    trials = crossed.to_frame(index=False)
+    if part == "catch_trials":
+        trials["reward"] = constant("catch_rewards")
+    if "pattern" in trials:
+        trials["band"] = trials.pattern // repeats + 1
+        trials["expected_error"] = errors[trials.pattern]
+    return code_offers(trials)
+
+
+class Expected(NamedTuple):
+    """What one member of a group adds to a fit, on average.
+
+    Attributes
+    ----------
+    precision
+        Of the group's mean coefficients. With n members, their covariance is inv(n · precision).
+    deviance
+        Minus twice the log-likelihood.
+    weight
+        P(1 - P), for a trial.
+    """
+
+    precision: np.ndarray
+    deviance: float
+    weight: float
+
+    def standard_errors(self, people: int) -> np.ndarray:
+        return np.sqrt(np.diag(np.linalg.inv(people * self.precision)))
+
+
+def expected_fit(trials: ArrayLike, means: ArrayLike, root: np.ndarray) -> Expected:
+    """For people whose coefficients have these `means` and the covariance S = root · rootᵀ.
+
+    `trials` has a row per trial of one person, and a column per coefficient. Those trials hold
+    the information I = XᵀWX, with W = P(1 - P). By Laplace's approximation::
+
+        precision = inv(S + inv(I)),   deviance = 2 · entropy of the choices + log det(1 + IS).
+    """
+    rows, repeats = np.unique(trials, axis=0, return_counts=True)
+    scores = matched_scores(np.random.default_rng(0), TYPICAL_PEOPLE, len(root))
+    chance = expit((np.asarray(means) + scores @ root.T) @ rows.T)
+    weights = repeats * chance * (1 - chance)
+    information = (rows.T * weights[:, None, :]) @ rows
+    # inv(S + inv(I)) = inv(1 + IS) I, which needs no inverse of I.
+    gain = np.eye(len(root)) + information @ root @ root.T
+    entropy = (entr(chance) + entr(1 - chance)) @ repeats
+    return Expected(
+        np.linalg.solve(gain, information).mean(axis=0),
+        np.mean(2 * entropy + np.linalg.slogdet(gain)[1]),
+        weights.sum(axis=1).mean() / repeats.sum(),
+    )
