@@ -1,8 +1,9 @@
 """Tables that read well on a page, in a notebook and in a terminal."""
 
 import io
+from abc import ABC, abstractmethod
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -29,6 +30,15 @@ def fold(body: str, summary: str, simulated: bool = False, is_open: bool = False
 def scrolling(table: str) -> str:
     """Let a wide HTML table scroll instead of spilling off the page."""
     return f'<div class="db-scroll" tabindex="0">{table}</div>'
+
+
+def p_value(p: float) -> str:
+    """A p-value as a table prints it.
+
+    >>> [p_value(p) for p in (0.04321, 0.0009, float("nan"))]
+    ['0.043', '<0.001', '–']
+    """
+    return "–" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 @dataclass(frozen=True)
@@ -125,6 +135,19 @@ class Note:
 
     def _repr_html_(self) -> str:
         return framed(f'<p class="db-card">{escape(self.text)}</p>')
+
+
+class Displayed(ABC):
+    """A result that displays as its tables and notes, one after another."""
+
+    @abstractmethod
+    def _parts(self) -> Sequence[Table | Note]: ...
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self._parts()))
+
+    def _repr_html_(self) -> str:
+        return "".join(part._repr_html_() for part in self._parts())
 
 
 @dataclass(frozen=True)

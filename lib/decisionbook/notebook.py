@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
+from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from decisionbook.display import Download, Note, Simulated, Table
+from decisionbook.display import Displayed, Download, Note, Simulated, Table
 from decisionbook.evidence import Study
 from decisionbook.evidence.own_data import if_possible, needs
 from decisionbook.plots import mark_simulated, use_style
@@ -46,6 +48,13 @@ def alternatives(need: str | tuple[str, ...]) -> tuple[str, ...]:
     return (need,) if isinstance(need, str) else need
 
 
+def _mark_tables_as_simulated() -> None:
+    shell: Any = InteractiveShell.instance()
+    html = shell.display_formatter.formatters["text/html"]
+    for kind in (Table, Displayed):
+        html.for_type(kind, lambda shown: Simulated(shown)._repr_html_())
+
+
 class OwnPage:
     """Begin a page of somebody's own data, by saying which of a study's files it shows.
 
@@ -72,6 +81,7 @@ class OwnPage:
         text = f"From the folder “{folder.path.name}”: {listed}."
         if simulated:
             text += f" Simulated data, as exported from the book: {', '.join(simulated)}."
+            _mark_tables_as_simulated()
         display(Note(text))
 
     def show(self, figure: Figure) -> None:

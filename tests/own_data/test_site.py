@@ -4,6 +4,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 from decisionbook.approach_avoid import replay
 from decisionbook.cli import main
@@ -32,7 +33,10 @@ def test_building_from_the_export_gives_the_cohorts_own_fits(exported, tmp_path)
         found = estimates.get_group((model.item, model.column)).tolist()
         assert found == pytest.approx(expected, abs=0.002)
     for page in tmp_path.glob("[au]*/*.html"):
-        assert "Simulated data, as exported" in page.read_text("utf-8")
+        html = BeautifulSoup(page.read_text("utf-8"), "html.parser")
+        assert "Simulated data, as exported" in html.text
+        outputs = html.select(".output:has(table)")
+        assert outputs and all(output.select(".db-simulated") for output in outputs)
     assert "<li>None.</li>" in text(tmp_path, "index")
 
 

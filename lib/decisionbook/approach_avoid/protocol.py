@@ -8,6 +8,7 @@ import pandas as pd
 
 from decisionbook.approach_avoid.task import AVOID_PAYOFF, possible_trials
 from decisionbook.errors import InputError
+from decisionbook.fitting.model import Seed
 from decisionbook.paths import ROOT
 
 REAL_RESULTS = ROOT / "data" / "stored" / "real_protocols"
@@ -46,8 +47,6 @@ PRACTICE_TRIALS, PRACTICE_FORCED = 12, 6
 BLOCK_TRIALS, BLOCK_FORCED = 18, 4
 CATCH_RATE = 0.15
 LARGEST_TOTAL = 15
-
-Seed = int | np.random.Generator
 
 
 def generate_protocol(

@@ -18,6 +18,7 @@ from decisionbook.evidence.views import like_printed
 from decisionbook.reading import Schema
 from decisionbook.reading.folder import DataFolder
 from decisionbook.stats import MixedFit, fit_mixed
+from decisionbook.stats.mixed.summary import coefficient_table
 
 BASIS = "own data"
 SKIPPED = "skipped"
@@ -83,20 +84,10 @@ class OwnData:
 
     def results(self, fit: MixedFit, rows: pd.DataFrame) -> Table:
         """A fit to `rows` as a table for a report."""
-        found = fit.coefficients.rename(index=self.label)
-        table = pd.DataFrame(
-            {
-                "Estimate": found.estimate,
-                "SE": found.se,
-                "95% interval": [f"[{row.low:.3f}, {row.high:.3f}]" for row in found.itertuples()],
-                "df": found.df,
-                "p": [f"{p:.3f}" if not p < 0.001 else "<0.001" for p in found.p],
-            }
-        )
+        table = coefficient_table(fit).rename(index=self.label)
         size = f"The model is {fit.formula}, on {fit.n_obs:,} rows."
         caption = " ".join(filter(None, [self.describe(rows), size, *fit.notes.values()]))
-        formats = {"Estimate": ".3f", "SE": ".3f", "df": ".1f"}
-        return Table(table.rename_axis("Term"), caption, formats=formats)
+        return Table(table.rename_axis("term"), caption)
 
     def inventory(self) -> pd.DataFrame:
         """Check every file, and count the people and rows of each kind."""

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import statsmodels.api as sm
 from scipy.linalg import block_diag
 from scipy.special import expit, ndtr
 from scipy.stats import zscore
+from statsmodels.discrete.discrete_model import Logit
 
 from decisionbook.approach_avoid.protocol import generate_protocols
 from decisionbook.approach_avoid.replay.calibration import (
@@ -210,7 +210,7 @@ class Cohort:
         offers = self._offers[self._kept]
         by_trait = offers[list(TRAITS)].mul(offers.EV, axis=0)
         x = np.hstack([offers[["EV", "Certainty"]], by_trait, pd.get_dummies(offers.Subject)])
-        return np.asarray(sm.Logit(self.trials.Choice[self._kept], x).fit(disp=False).predict())
+        return np.asarray(Logit(self.trials.Choice[self._kept], x).fit(disp=False).predict())
 
     def _noise(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
         """Standard normal noise that carries over along its first axis."""

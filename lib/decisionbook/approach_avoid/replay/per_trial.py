@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from decisionbook.approach_avoid.replay.rows import LAGS, trial_rows
-from decisionbook.display import Table
+from decisionbook.display import Displayed, Table, p_value
 from decisionbook.errors import InputError
 from decisionbook.stats import MixedFit, fit_mixed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PerTrialFit:
+class PerTrialFit(Displayed):
     """The result of :func:`fit_per_trial`. It prints as a table.
 
     Attributes
@@ -26,20 +26,13 @@ class PerTrialFit:
     coefficients: pd.DataFrame
     model: MixedFit
 
-    def _table(self) -> Table:
-        shown = self.coefficients.assign(
-            p=[f"{p:.3f}" if not p < 0.001 else "<0.001" for p in self.coefficients.p]
-        )
+    def _parts(self) -> list[Table]:
+        shown = self.coefficients.assign(p=self.coefficients.p.map(p_value))
         size = f"{self.model.n_obs:,} trials of {self.model.n_groups['Subject']} people."
         # A singular fit is usual with this many slopes, and leaves the fixed effects usable.
         troubles = [note for kind, note in self.model.notes.items() if kind != "singular"]
-        return Table(shown, " ".join([f"One row per trial: {size}", *troubles]), formats="z.2f")
-
-    def __repr__(self) -> str:
-        return repr(self._table())
-
-    def _repr_html_(self) -> str:
-        return self._table()._repr_html_()
+        caption = " ".join([f"One row per trial: {size}", *troubles])
+        return [Table(shown, caption, formats="z.2f")]
 
 
 def fit_per_trial(

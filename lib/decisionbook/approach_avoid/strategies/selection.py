@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from decisionbook.approach_avoid.strategies.catalogue import CATALOGUE, STRATEGIES
-from decisionbook.display import Table
+from decisionbook.display import Displayed, Table
 from decisionbook.fitting import (
     best_models,
     bic_table,
@@ -19,7 +19,7 @@ SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StrategyFits:
+class StrategyFits(Displayed):
     """The result of :func:`fit_strategies`. It displays as four tables.
 
     Attributes
@@ -37,7 +37,7 @@ class StrategyFits:
     families: pd.DataFrame
     paths: pd.DataFrame
 
-    def _tables(self) -> list[Table]:
+    def _parts(self) -> list[Table]:
         winners = best_models(self.fits).join(CATALOGUE, on="model")
         people = winners.filter(["subject", "group", "model", "description", "bic", "lead"]).assign(
             tied_with=[" ".join(map(str, models)) for models in winners["tied_with"]],
@@ -58,12 +58,6 @@ class StrategyFits:
             Table(self.families.reset_index(), "By family."),
             Table(self.paths.reset_index(), "By the paths used."),
         ]
-
-    def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self._tables()))
-
-    def _repr_html_(self) -> str:
-        return "".join(table._repr_html_() for table in self._tables())
 
 
 def fit_strategies(trials: pd.DataFrame) -> StrategyFits:

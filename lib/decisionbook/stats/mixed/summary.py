@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from decisionbook.display import Table, framed
+from decisionbook.display import Table, framed, p_value
 
 if TYPE_CHECKING:
     from decisionbook.stats.mixed.result import MixedFit
@@ -28,14 +28,14 @@ _STANDARD_ERRORS = {
 
 
 def as_text(fit: "MixedFit") -> str:
-    table = _table(fit).to_string(col_space=7)
+    table = coefficient_table(fit).to_string(col_space=7)
     details = "\n".join(f"{name}: {text}" for name, text in _details(fit).items())
     return "\n\n".join([f"{_title(fit)}\n{fit.formula}", *fit.notes.values(), table, details])
 
 
 def as_html(fit: "MixedFit") -> str:
     notes = "".join(f"<p><strong>{escape(note)}</strong></p>" for note in fit.notes.values())
-    table = Table(_table(fit).rename_axis("term"))._repr_html_()
+    table = Table(coefficient_table(fit).rename_axis("term"))._repr_html_()
     details = "<br>".join(f"<b>{name}:</b> {escape(text)}" for name, text in _details(fit).items())
     body = (
         f"<p><code>{escape(fit.formula)}</code></p>{notes}{table}"
@@ -48,7 +48,8 @@ def _title(fit: "MixedFit") -> str:
     return f"{fit._design.family.title}, fitted by {fit.estimator} with {fit.engine}"
 
 
-def _table(fit: "MixedFit") -> pd.DataFrame:
+def coefficient_table(fit: "MixedFit") -> pd.DataFrame:
+    """The coefficients as text, with as many digits as their SEs warrant."""
     letter = "z" if fit.df_method == "normal" else "t"
     rows = {}
     for term, row in fit.coefficients.iterrows():
@@ -62,7 +63,7 @@ def _table(fit: "MixedFit") -> pd.DataFrame:
             "95% interval": f"[{low}, {high}]" if math.isfinite(row["low"]) else "–",
             letter: _number(row["statistic"], 2),
             "df": _number(row["df"], 1 if fit.df_method == "satterthwaite" else 0),
-            "p": "<0.001" if row["p"] < 0.001 else _number(row["p"], 3),
+            "p": p_value(row["p"]),
         }
     table = pd.DataFrame.from_dict(rows, orient="index")
     return table.drop(columns="df") if letter == "z" else table
