@@ -1,7 +1,6 @@
 """The ``decisionbook`` command. It imports a subcommand's code only to run it."""
 
 import argparse
-import importlib
 import io
 import os
 import signal
@@ -124,10 +123,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(argv)
     try:
+        from decisionbook import commands
         from decisionbook.parallel import on_cluster
 
         with on_cluster(getattr(args, "dask", None)):
-            report = importlib.import_module(f"decisionbook.commands.{args.command}").run(args)
+            report = getattr(commands, args.command)(args)
         print(report.to_json() if args.json else report.text, flush=True)
     except BrokenPipeError:
         # The reader, such as head, has had enough. Python would fail again in flushing at exit.

@@ -1,0 +1,312 @@
+"""A function for each subcommand, which calls the library and words its result.
+
+Each imports its own part of the library, so that no command waits for the others' to load.
+"""
+
+import json
+import math
+from argparse import Namespace
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from decisionbook.display import Table
+from decisionbook.errors import InputError
+
+_OF_A_MIXED_FIT = (
+    "formula", "family", "engine", "estimator", "df_method", "se_method", "reference",
+    "loglik", "aic", "bic", "sigma", "dispersion", "n_obs", "n_dropped", "n_groups",
+    "converged", "singular", "notes",
+)  # fmt: skip
+_OF_A_STRATEGY = ["subject", "group", "model", "nll", "bic", "k", "n", "best", "tied", "parameters"]
+GENERATED_PROTOCOLS = 20
+_GROUP_TESTS = {
+    "group_measures": "rank-sum tests on each subject's mean",
+    "group_weights": "t-tests on the weights, without outliers",
+}
+_VIEWS = ["Played with the observer hidden", "Played with the observer shown"]
+
+
+@dataclass(frozen=True)
+class Report:
+    """A command's result, as readable `text` and as the `payload` that ``--json`` prints."""
+
+    text: str
+    payload: dict[str, Any]
+
+    def to_json(self) -> str:
+        return json.dumps(_plain(self.payload), indent=2, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if isinstance(value, dict | pd.Series):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    return value
+
+
+def build(args: Namespace) -> Report:
+    from decisionbook import site
+
+    folder = site.build(
+        args.out,
+        args.replicates,
+        args.data,
+        people=args.people,
+        missing=args.missing,
+        reference=args.reference.removeprefix("group="),
+    )
+    return Report(f"The book is at {folder / 'index.html'}", {"site": str(folder)})
+
+
+def export(args: Namespace) -> Report:
+    from decisionbook import studies
+
+    names = [str(file) for file in studies.export(args.folder)]
+    return Report("\n".join(["Wrote simulated data:", *names]), {"files": names})
+
+
+def check(args: Namespace) -> Report:
+    from decisionbook.evidence import check_table
+
+    rows = check_table(args.table, args.n_obs)
+    width = int(rows.term.str.len().max())
+    lines = [f"{r.term:<{width}}  {r.verdict:<12}  {r.reason}".rstrip() for r in rows.itertuples()]
+    counts = ", ".join(f"{n} {verdict}" for verdict, n in rows.verdict.value_counts().items())
+    return Report("\n".join([*lines, "", counts]), {"rows": rows})
+
+
+def mixed(args: Namespace) -> Report:
+    from decisionbook.stats import fit_mixed
+
+    data, reference = _model_input(args)
+    fit = fit_mixed(
+        data,
+        args.formula,
+        args.family,
+        engine=args.engine,
+        reml=False if args.ml else None,
+        df=args.df,
+        reference=reference,
+    )
+    payload = {
+        name: getattr(fit, name).reset_index()
+        for name in ("coefficients", "random_sd", "random_correlation")
+    } | {name: getattr(fit, name) for name in _OF_A_MIXED_FIT}
+    parts = [str(fit)]
+    if args.anova:
+        payload["anova"] = fit.anova.reset_index()
+        shown = fit.anova.rename(columns={"statistic": "F"}).rename_axis(None)
+        caption = "Type III tests of whole terms:"
+        parts.append(repr(Table(shown, caption, formats={"df": ".1f", "p": ".2g"})))
+    if args.ratio:
+        payload["ratio"] = ratio = fit.ratio(*args.ratio)
+        parts.append(
+            f"{' / '.join(args.ratio)} is {ratio.estimate:.3g} "
+            f"(Fieller's 95% interval {ratio.low:.3g} to {ratio.high:.3g})."
+        )
+    return Report("\n\n".join(parts), payload)
+
+
+def _model_input(args: Namespace) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The formula's columns of the file, and the reference levels asked for."""
+    from decisionbook.reading import read_table
+    from decisionbook.stats.mixed.formula import parse_formula
+
+    formula = parse_formula(args.formula)
+    reference = _reference_levels(args.reference, formula.columns)
+    rows = read_table(
+        args.files,
+        formula.columns,
+        text=formula.labels,
+        person=[column for term in formula.random for column in term.group],
+        people=args.people,
+        missing=args.missing,
+    )
+    return rows, reference
+
+
+def _reference_levels(settings: list[str], columns: list[str]) -> dict[str, str]:
+    spelling = {name.casefold(): name for name in columns}
+    levels = {}
+    for setting in settings:
+        column, _, level = (part.strip() for part in setting.partition("="))
+        if not column or not level:
+            raise InputError(f"--reference takes COL=LEVEL, as in group=control, not {setting!r}.")
+        levels[spelling.get(column.casefold(), column)] = level
+    return levels
+
+
+def power(args: Namespace) -> Report:
+    from decisionbook import stats
+
+    pilot, reference = _model_input(args)
+    fit = stats.fit_mixed(pilot, args.formula, args.family, reference=reference)
+    options = {name: getattr(args, name) for name in ("effect", "unit", "runs", "seed")}
+    rows = stats.power(fit, pilot, args.term, args.subjects, **options)
+    estimate = fit.coefficients.loc[args.term]
+    lines = [
+        f"In the pilot, {args.term} is {estimate.estimate:.3g} "
+        f"(95% interval {estimate.low:.3g} to {estimate.high:.3g}).",
+        *fit.notes.values(),
+        "",
+        repr(
+            Table(
+                rows.drop(columns="term"),
+                "Power at p < 0.05 by the default test of decisionbook mixed, with a 95% "
+                "interval for the simulation's own error.",
+                simulated=True,
+                formats={"effect": ".3g"},
+            )
+        ),
+    ]
+    return Report("\n".join(lines), {"rows": rows, "n_dropped": fit.n_dropped, "notes": fit.notes})
+
+
+def strategies(args: Namespace) -> Report:
+    from decisionbook.approach_avoid.strategies import fit_strategies, read_trials
+
+    trials, missed = read_trials(args.files, args.people, args.missing)
+    result, people = fit_strategies(trials), trials["Subject"].nunique()
+    head = f"People: {people}. Trials: {len(trials)}. Missed trials left out: {missed}."
+    return Report(
+        f"{head}\n\n{result}",
+        {
+            "fits": result.fits.filter([*_OF_A_STRATEGY, "at_bound", "undetermined"]),
+            "models": result.models.reset_index(),
+            "families": result.families.reset_index(),
+            "paths": result.paths.reset_index(),
+            "n_dropped": missed,
+        },
+    )
+
+
+def recover(args: Namespace) -> Report:
+    from decisionbook import fitting
+    from decisionbook.approach_avoid.protocol import generate_protocols
+    from decisionbook.approach_avoid.strategies import (
+        CATALOGUE,
+        STRATEGIES,
+        paper_scores,
+        read_protocols,
+        summarise_scores,
+    )
+
+    if args.seed < 0:
+        raise InputError(f"The seed cannot be negative, but is {args.seed}.")
+    given = [protocol for path in args.protocol for protocol in read_protocols(path)]
+    protocols = given or generate_protocols(GENERATED_PROTOCOLS, args.seed)
+    recovery = fitting.recover(STRATEGIES.values(), protocols, args.runs, args.seed)
+    confusion, families = recovery.confusion(), recovery.confusion(CATALOGUE["family"])
+    paper, usual = summarise_scores(paper_scores(recovery)), summarise_scores(recovery.scores())
+    errors = recovery.outcomes.query("winner != simulated").groupby("simulated")["winner"]
+    models = CATALOGUE[["description"]].assign(
+        recovered=recovery.scores()["sensitivity"],
+        mistaken_for=errors.agg(lambda winners: winners.mode().iloc[0]).astype("Int64").astype(str),
+    )
+    tables = [
+        Table(
+            pd.concat({"paper's": paper.T, "usual": usual.T}, names=["definitions", "score"]),
+            "Scores over the 32 strategies.",
+            formats=".4f",
+        ),
+        Table(families, "Share of each family's data sets that each family won."),
+        Table(models.reset_index(), "Share recovered, and the commonest wrong winner."),
+    ]
+    head = (
+        f"Simulated data: {args.runs} data sets per strategy. "
+        f"Protocols {'given' if given else 'generated'}: {len(protocols)}. Seed: {args.seed}."
+    )
+    return Report(
+        "\n\n".join([head, *map(repr, tables)]),
+        {
+            "runs": args.runs,
+            "seed": args.seed,
+            "models": list(STRATEGIES),
+            "confusion": confusion.to_numpy(),
+            "inversion": recovery.inversion().to_numpy(),
+            **paper.to_dict(),
+            "usual_definitions": usual.to_dict(),
+            "families": list(families),
+            "family_confusion": families.to_numpy(),
+            "family_inversion": recovery.inversion(CATALOGUE["family"]).to_numpy(),
+            "parameter_correlations": recovery.correlations().reset_index(),
+        },
+    )
+
+
+def sampling(args: Namespace) -> Report:
+    from decisionbook.uncertainty.circle_quest import Task, analyse_searches, measure, read_touches
+    from decisionbook.uncertainty.circle_quest.touches import SHOWN
+
+    options = {name: getattr(args, name) for name in ("radius", "field_radius", "time_limit")}
+    task = Task(**{name: value for name, value in options.items() if value is not None})
+    trials = measure(read_touches(args.files, args.people, args.missing), task)
+    tables = {"trials": trials, **analyse_searches(trials, task)}
+    sections = [f"Subjects: {trials['subject'].nunique()}. Trials: {len(trials)}. {task}."]
+    if SHOWN in trials:
+        for shown in sorted(set(trials[SHOWN])):
+            alike = {
+                name: rows[rows[SHOWN] == shown].drop(columns=SHOWN)
+                for name, rows in tables.items()
+            }
+            sections.append(f"{_VIEWS[shown]}. Trials: {len(alike['trials'])}.")
+            sections += _search_sections(alike)
+    else:
+        sections += _search_sections(tables)
+    return Report("\n\n".join(filter(None, sections)), {"task": asdict(task), **tables})
+
+
+def _search_sections(tables: dict[str, pd.DataFrame]) -> list[str]:
+    from decisionbook.uncertainty.circle_quest.groups import MEASURES
+    from decisionbook.uncertainty.circle_quest.utility import WEIGHTS
+
+    trials, fits = tables["trials"], tables["fits"]
+    # People stop too soon at a low cost and too late at a high one, which one mean would hide.
+    by_cost = trials.filter(["subject", "cost", *MEASURES]).groupby(["subject", "cost"])
+    caption = "Means over trials, at each cost (--json lists each trial)"
+    weights = fits.filter(["subject", "group", "n_trials", *WEIGHTS, "bic"])
+    return [
+        str(Table(by_cost.mean().reset_index(), caption, formats="z.2f")),
+        str(Table(weights, "Weights of the utility model", formats="z.3f")),
+        "\n".join(_search_notes(fits)),
+        *(_group_tests(name, tables[name]) for name in _GROUP_TESTS if name in tables),
+    ]
+
+
+def _search_notes(fits: pd.DataFrame) -> list[str]:
+    notes = [
+        f"Weights are missing for {', '.join(people['subject'])}: {note}."
+        for note, people in fits[fits["note"] != ""].groupby("note")
+    ]
+    if dropped := fits["n_dropped"].sum():
+        notes.append(f"Trials left out of the model because they have no touch: {dropped}.")
+    if fits["outlier"].any():
+        people = ", ".join(fits.loc[fits["outlier"], "subject"])
+        notes.append(f"Outliers, with a weight more than 3 SD from the mean: {people}.")
+    return notes
+
+
+def _group_tests(kind: str, tests: pd.DataFrame) -> str:
+    title = _GROUP_TESTS[kind]
+    if tests.empty:
+        return f"No {title}: they need two groups with two subjects each."
+    tests = tests.assign(p=tests["p"].map("{:.2g}".format))
+    tables = (
+        Table(
+            rows.drop(columns=["group", "reference"]),
+            f"{group} against {reference}: {title} (p uncorrected)",
+            formats="z.3f",
+        )
+        for (group, reference), rows in tests.groupby(["group", "reference"])
+    )
+    return "\n\n".join(map(str, tables))
