@@ -1,7 +1,7 @@
 PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 BIN := .venv/bin
-PYTEST_IN_PARALLEL := LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+PYTEST_IN_PARALLEL := LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 RAYON_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 NOTEBOOKS := book/notes.md book/own_data/index.md $(wildcard book/own_data/*/*.md chapters/*/*.md)
 INSTALLED := .venv/installed
 INSTALLED_FOR_BOOK := .venv/installed-for-book
@@ -11,12 +11,12 @@ export DECISIONBOOK_DATA ?= $(abspath $(wildcard ../shared/data))
 .PHONY: book install lab test quick record lint lme4 test-lme4 test-site test-data clean
 
 book:
-	@echo "Building the site in _build/html. On two cores, the first install takes about 2 minutes and the first build about 8."
+	@echo "Building the site in _build/html. On two cores, the first install takes about 2 minutes and the first build about 5."
 	@$(MAKE) --no-print-directory --silent $(INSTALLED_FOR_BOOK)
 	$(BIN)/decisionbook build
 
 test:
-	@echo "Running the tests and every chapter. On two cores, the first install takes about 2 minutes and the tests about 11."
+	@echo "Running the tests and every chapter. On two cores, the first install takes about 2 minutes and the tests about 7."
 	@$(MAKE) --no-print-directory --silent $(INSTALLED)
 	$(PYTEST_IN_PARALLEL) --nbval --nbval-current-env -m "not lme4 and not site"
 

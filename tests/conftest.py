@@ -3,8 +3,10 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+import nbval.kernel
 import pandas as pd
 import pytest
 from nbval.plugin import IPyNbCell
@@ -13,17 +15,26 @@ from record import same_to_last_digit
 
 from decisionbook import paths
 from decisionbook.evidence import published
-from decisionbook.evidence.printed import face_value, is_number
-from decisionbook.settings import Setting
+from decisionbook.evidence.intervals import face_value, is_number
+from decisionbook.settings import FEWER_COLLECTIONS, Setting
 from decisionbook.site.builder import WORK
-from decisionbook.site.chapters import INLINE_FIGURES, chapters
-from decisionbook.site.outputs import Outputs, fingerprint
+from decisionbook.site.chapters import (
+    INLINE_FIGURES,
+    KERNEL_ARGUMENTS,
+    Outputs,
+    chapters,
+    fingerprint,
+)
 
 BESIDE_THE_CHECKOUT = paths.ROOT.parent / "shared" / "data"
 if BESIDE_THE_CHECKOUT.is_dir():
     os.environ.setdefault(Setting.PUBLIC_DATA, str(BESIDE_THE_CHECKOUT))
 # nbval's kernels inherit it, and hand their figures to the site.
 os.environ["MPLBACKEND"] = INLINE_FIGURES
+nbval.kernel.start_new_kernel = partial(
+    nbval.kernel.start_new_kernel, extra_arguments=KERNEL_ARGUMENTS
+)
+exec(FEWER_COLLECTIONS)
 FINGERPRINT_AT_START = pytest.StashKey[str]()
 
 

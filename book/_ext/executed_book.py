@@ -10,9 +10,9 @@ from sphinx.util.logging import getLogger
 
 from decisionbook.evidence import claims, ledger
 from decisionbook.settings import Setting
-from decisionbook.site.chapters import chapters
+from decisionbook.site.chapters import Outputs, chapters
 from decisionbook.site.findings import PLACEHOLDER, Findings
-from decisionbook.site.outputs import Outputs
+from decisionbook.site.parts import heading
 
 TITLE = re.compile(r"^# .*\n", re.MULTILINE)
 logger = getLogger(__name__)
@@ -48,8 +48,8 @@ class ExecutedBook:
         if count:
             app.env.note_dependency(str(self.stamp))
         if declared := self.found.declared.get(page):
-            heading = declared.heading(page)
-            source[0] = TITLE.sub(lambda title: f"{title[0]}\n{heading}", source[0], count=1)
+            covers = heading(declared, page)
+            source[0] = TITLE.sub(lambda title: f"{title[0]}\n{covers}", source[0], count=1)
 
     def check_map(self, app: Sphinx, *_: Any) -> None:
         """A book that has a map must leave no gap in it."""

@@ -12,8 +12,7 @@ import pytest
 
 from decisionbook.errors import BuildError
 from decisionbook.paths import EXAMPLES, ROOT
-from decisionbook.site import outputs
-from decisionbook.site.chapters import Chapter
+from decisionbook.site.chapters import Chapter, Outputs
 
 PROGRAM = Path(sys.executable).with_name("decisionbook")
 PERSON = "Zebedee"
@@ -48,7 +47,7 @@ def test_a_servers_plotting_backend_loses_no_figure(tmp_path):
 
 
 def test_a_failure_stops_the_other_chapters(tmp_path, monkeypatch):
-    monkeypatch.setattr(outputs, "cpu_count", lambda: 2)
+    monkeypatch.setattr("decisionbook.site.chapters.cpu_count", lambda: 2)
     started, finished = tmp_path / "started", tmp_path / "finished"
     cells = {
         "slow": f"open(r'{started}', 'w').close(); time.sleep(60); open(r'{finished}', 'w')",
@@ -58,8 +57,28 @@ def test_a_failure_stops_the_other_chapters(tmp_path, monkeypatch):
         page = FIGURE.replace("plt.plot([0, 1])", f"import os, time\n{code}")
         (tmp_path / f"{name}.md").write_text(page)
     with pytest.raises(BuildError, match="ZeroDivisionError"):
-        outputs.Outputs(tmp_path, tmp_path).of([Chapter(tmp_path, name) for name in cells])
+        Outputs(tmp_path, tmp_path).of([Chapter(tmp_path, name) for name in cells])
     assert not finished.exists()
+
+
+def test_a_kernel_that_is_stopped_as_it_starts_leaves_no_traceback(tmp_path):
+    (tmp_path / "page.md").write_text(FIGURE)
+    code = """
+import pathlib, threading, time
+from decisionbook.site.chapters import Chapter, Kernels
+kernels = Kernels()
+def stop():
+    while True:
+        kernels.stop()
+        time.sleep(0.01)
+threading.Thread(target=stop, daemon=True).start()
+try:
+    Chapter(pathlib.Path.cwd(), "page").run(kernels=kernels)
+except RuntimeError:
+    print("stopped")
+"""
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert (done.stdout, done.stderr) == (b"stopped\n", b"")
 
 
 def stopped_build(folder, number):

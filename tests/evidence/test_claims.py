@@ -7,7 +7,7 @@ import pytest
 
 from decisionbook.errors import InputError
 from decisionbook.evidence import Check, claims, published
-from decisionbook.site import claim_cards
+from decisionbook.site import parts
 
 ROWS = [
     ("one", "Reward *counts* <b>less</b>", "Table S8; Figure S3a"),
@@ -56,7 +56,7 @@ def test_a_claim_stays_text(chapter):
     html = notebook.cells[0].outputs[0].data["text/html"]
     assert "<b>" not in html
     assert "<i>" not in html
-    assert r"\*counts\* \<b\>" in claim_cards.card(claims.collect({"a": notebook})[0])
+    assert r"\*counts\* \<b\>" in parts.claim_card(claims.collect({"a": notebook})[0])
 
 
 def test_mistakes_are_refused(chapter):

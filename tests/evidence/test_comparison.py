@@ -30,6 +30,12 @@ def test_the_prediction_interval_covers_one_more_draw_95_times_in_100():
     assert covered.mean() == pytest.approx(0.95, abs=0.012)
 
 
+def test_the_interval_of_a_share_stops_at_1():
+    # The mean is 0.95 and s = 0.0527, so the reach is 2.262 × 0.0527 × √1.1 = 0.125.
+    found = prediction_interval([0.9, 1.0] * 5, "up to 1")
+    assert found[:3] == pytest.approx((0.95, 0.825, 1), abs=0.001)
+
+
 def test_too_few_replicates_are_refused():
     with pytest.raises(InputError, match="at least 10"):
         prediction_interval(range(9))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from decisionbook.evidence import ledger, published, recomputed
-from decisionbook.site import ledger_page
+from decisionbook.site import parts
 
 
 @pytest.fixture
@@ -40,8 +40,8 @@ def test_every_published_number_has_one_row(chapter):
         ["1.187e-145", "agrees", "", "chapters/one"],
         ["0.9", "differs", "The cause is unknown.", "chapters/one"],
     ]
-    assert "<b>1</b> of 2" in ledger_page.overview(rows)
-    assert "{doc}`/chapters/one`" in ledger_page.items(rows, {})
+    assert "<b>1</b> of 2" in parts.overview(rows)
+    assert "{doc}`/chapters/one`" in parts.items(rows, {})
 
 
 def test_a_number_cannot_be_entered_twice(chapter):

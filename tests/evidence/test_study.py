@@ -41,7 +41,7 @@ STUDY = Study(
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(published, "folders", lambda: {"toy": tmp_path})
-    for name in ("_read", "_numbers"):
+    for name in ("_read", "_numbers", "_chosen"):
         monkeypatch.setattr(published, name, getattr(published, name).__wrapped__)
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)

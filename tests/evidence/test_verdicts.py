@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from headline import report
 
 from decisionbook.evidence import (
     Calibration,
@@ -108,7 +109,7 @@ def test_headlines_keep_held_out_coefficients_apart(table):
 def test_the_file_gives_the_same_headline(table):
     rows = table.rows.assign(chapter="one")
     again = ledger.read_csv(io.StringIO(ledger.to_csv(rows)))
-    assert headline.report(again) == headline.report(rows)
+    assert report(again) == report(rows)
     assert again.published.tolist() == rows.published.tolist()
 
 

@@ -5,8 +5,7 @@ import pytest
 
 from decisionbook.errors import BuildError, InputError
 from decisionbook.site import build, builder
-from decisionbook.site.chapters import Chapter
-from decisionbook.site.outputs import fingerprint
+from decisionbook.site.chapters import Chapter, fingerprint
 
 PAGE = """---
 jupytext:

@@ -6,7 +6,7 @@ import pytest
 
 from decisionbook.errors import BuildError
 from decisionbook.evidence import published
-from decisionbook.site import coverage
+from decisionbook.site import coverage, parts
 from decisionbook.site.chapters import Chapter
 from decisionbook.site.findings import Findings
 
@@ -52,7 +52,7 @@ def test_a_figure_covers_its_panels_but_a_panel_only_itself(tmp_path):
     gaps = coverage.gaps(declared, "uncertainty")
     assert [item for item in gaps if re.match("Figure S[38]", item)] == ["Figure S8b", "Figure S8c"]
     assert "Table S1" in gaps
-    assert "| Figure S3c | Pace of sampling | {doc}`/chapters/a` |" in coverage.contents(declared)
+    assert "| Figure S3c | Pace of sampling | {doc}`/chapters/a` |" in parts.contents(declared)
 
 
 @pytest.mark.parametrize(

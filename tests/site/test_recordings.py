@@ -55,7 +55,7 @@ def test_nbval_forgives_a_last_digit_but_not_a_broken_library(checkout):
     result = checkout.python(*nbval)
     assert result.returncode == 0, result.stdout
 
-    checkout.edit("lib/decisionbook/stats/two_groups.py", "equal_var=pooled", "equal_var=True")
+    checkout.edit("lib/decisionbook/evidence/intervals.py", "equal_var=pooled", "equal_var=True")
     result = checkout.python(*nbval)
     assert result.returncode == 1
     assert "Cell outputs differ" in result.stdout

@@ -1,7 +1,7 @@
 """Published numbers, the audit of printed statistics, and the ledger."""
 
 from decisionbook.evidence import claims, ledger, published
-from decisionbook.evidence.audit import recompute_tests
+from decisionbook.evidence.audit import check_table, recompute_tests
 from decisionbook.evidence.calibration import (
     Calibration,
     Constant,
@@ -9,7 +9,6 @@ from decisionbook.evidence.calibration import (
     matched_scores,
     random_stream,
 )
-from decisionbook.evidence.check import check_table
 from decisionbook.evidence.claims import Check, Claim
 from decisionbook.evidence.comparison import (
     Assumption,
@@ -25,9 +24,9 @@ from decisionbook.evidence.intervals import (
     prediction_interval,
     propagate,
     replicate_count,
+    rounding_interval,
 )
 from decisionbook.evidence.own_data import OwnData
-from decisionbook.evidence.printed import rounding_interval
 from decisionbook.evidence.published_model import PublishedModel
 from decisionbook.evidence.study import Study
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from decisionbook.display import Table
 from decisionbook.evidence import published
-from decisionbook.evidence.printed import face_value
+from decisionbook.evidence.intervals import face_value
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,14 @@ from decisionbook.evidence.calibration import Calibration
 from decisionbook.evidence.intervals import (
     SIGNED_Z,
     Estimate,
+    Interval,
+    face_value,
+    p_interval,
     p_range,
     prediction_interval,
     signed_z,
     two_sided_p,
 )
-from decisionbook.evidence.printed import Interval, face_value, p_interval
 from decisionbook.evidence.verdicts import (
     DIFFERS,
     INCONCLUSIVE,

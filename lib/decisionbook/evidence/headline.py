@@ -1,13 +1,7 @@
-"""The ledger in a few counts, with arithmetic apart from simulation.
-
-``python -m decisionbook.evidence.headline ledger.csv`` prints them, and the coefficients that miss.
-"""
-
-import sys
+"""The ledger in a few counts, with arithmetic apart from simulation."""
 
 import pandas as pd
 
-from decisionbook.evidence import ledger
 from decisionbook.evidence.verdicts import AGREES, DIFFERS, INCONCLUSIVE, within_one_se
 
 HELD_OUT, IMPLIED, PUT_IN, ASSUMED = (
@@ -47,22 +41,3 @@ def software_checks(rows: pd.DataFrame) -> int:
     coefficient = ["study", "item", "column", "term"]
     in_tables = rows.merge(rows.loc[rows.quantity == "se", coefficient])
     return int(verdicts(in_tables[in_tables.quantity.isin(SOFTWARE_OUTPUT)], "recomputed").sum())
-
-
-def report(rows: pd.DataFrame) -> str:
-    """The counts, and each coefficient that is more than one SE away."""
-    bases = ["recomputed", "rerun", "predicted", "calibrated"]
-    judged = pd.DataFrame({basis: verdicts(rows, basis) for basis in bases}).T
-    chosen = simulated_coefficients(rows)
-    misses = chosen[~within_one_se(chosen)].sort_values("gap", key=abs, ascending=False)
-    columns = ["item", "column", "term", "published", "ours", "gap", "role"]
-    tables = {
-        "Coefficients within one published SE": coefficients(rows).to_string(),
-        "Verdicts": judged.rename_axis(columns=None).to_string(),
-        "Misses": misses[columns].round(2).to_string(index=False) if len(misses) else "None.",
-    }
-    return "\n\n".join(f"{title}\n{table}" for title, table in tables.items())
-
-
-if __name__ == "__main__":
-    print(report(ledger.read_csv(sys.argv[1])))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from decisionbook.errors import InputError
-from decisionbook.evidence.printed import plain
+from decisionbook.evidence.intervals import plain
 from decisionbook.reading.files import WORKBOOKS, check_size, open_sheets, open_text, sheet_rows
 
 MAX_ROWS = 20_000

@@ -15,12 +15,12 @@ from decisionbook import paths
 from decisionbook.display import Table
 from decisionbook.errors import InputError
 from decisionbook.evidence import intervals
-from decisionbook.evidence.printed import face_value, is_number
+from decisionbook.evidence.intervals import face_value, is_number
+from decisionbook.stats.mixed.design import INTERCEPT
 
 KEY = ["study", "item", "column", "term", "quantity"]
 MODEL = "(model)"
 """The term of a table's footer: its AIC, number of rows, VIF range and the like."""
-INTERCEPT = "(Intercept)"
 # The columns that each kind of file starts with. A study needs only items.csv.
 _HEADERS = {
     "claims": ["name", "claim", "items"],
@@ -196,6 +196,11 @@ def _cells(wide: pd.DataFrame) -> pd.DataFrame:
 
 def numbers(study: str, item: str | None = None, column: str | None = None) -> pd.DataFrame:
     """One row per published number of a study, or of one item."""
+    return _chosen(study, item, column).copy()
+
+
+@cache
+def _chosen(study: str, item: str | None, column: str | None) -> pd.DataFrame:
     rows = _numbers(study)
     for name, wanted in (("item", item), ("column", column)):
         if wanted is not None:

@@ -7,8 +7,13 @@ import pandas as pd
 
 from decisionbook.errors import InputError
 from decisionbook.evidence import published
-from decisionbook.evidence.intervals import Estimate
-from decisionbook.evidence.printed import Interval, face_value, p_interval, rounding_interval
+from decisionbook.evidence.intervals import (
+    Estimate,
+    Interval,
+    face_value,
+    p_interval,
+    rounding_interval,
+)
 
 AGREES, DIFFERS, INCONCLUSIVE = "agrees", "differs", "inconclusive"
 COUNTS = {"n", "n_obs"}

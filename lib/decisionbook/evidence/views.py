@@ -5,10 +5,9 @@ from html import escape
 
 import pandas as pd
 
-from decisionbook.display import Table, fold, scrolling
+from decisionbook.display import Table, fold, p_value, scrolling
 from decisionbook.evidence import published
-from decisionbook.evidence.intervals import SIGNED_Z, prediction_interval, two_sided_p
-from decisionbook.evidence.printed import decimals
+from decisionbook.evidence.intervals import SIGNED_Z, decimals, prediction_interval, two_sided_p
 from decisionbook.evidence.verdicts import AGREES, DIFFERS, INCONCLUSIVE, within_one_se
 
 _MARKS = {AGREES: "✓", DIFFERS: "✗", INCONCLUSIVE: "?"}
@@ -81,7 +80,7 @@ def as_signed_z(rows: pd.DataFrame, replicates: pd.DataFrame) -> Table:
         "Its z": published.signed_z(study, item, column),
         "Our z": ours.ours,
         "Interval": [f"[{row.low:z.1f}, {row.high:z.1f}]" for row in ours.itertuples()],
-        "Its p": [f"{p:.3f}" if p >= 0.001 else "<0.001" for p in map(two_sided_p, ours.ours)],
+        "Its p": ours.ours.map(two_sided_p).map(p_value),
         "Basis": {term: _basis(row) for term, row in judged.items()},
     }
     frame = pd.DataFrame(columns, printed.index.rename("Term")).dropna(axis=1, how="all")

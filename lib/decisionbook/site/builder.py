@@ -12,20 +12,16 @@ from tempfile import TemporaryDirectory
 import pooch
 
 from decisionbook.errors import BuildError, InputError
-from decisionbook.evidence.intervals import FEWEST_REPLICATES
 from decisionbook.paths import IS_CHECKOUT, ROOT
-from decisionbook.reading.folder import DataFolder
-from decisionbook.settings import Setting
-from decisionbook.site import own_data
+from decisionbook.settings import FEWER_COLLECTIONS, FEWEST_REPLICATES, MOST_REPLICATES, Setting
 
-MOST_REPLICATES = 1000
 MANIFEST = ".decisionbook-site"
 SCRATCH_PREFIX = ".new-"
 WORK = (ROOT / "_build" if IS_CHECKOUT else pooch.os_cache("decisionbook")) / "work"
 # Ctrl-C reaches this process too, and should end it without a traceback.
 _JUPYTER_BOOK = (
     "import signal; signal.signal(signal.SIGINT, signal.SIG_DFL); "
-    "from jupyter_book.cli.main import main; main()"
+    f"{FEWER_COLLECTIONS}; from jupyter_book.cli.main import main; main()"
 )
 
 
@@ -75,6 +71,10 @@ def build(
     with _scratch_in(out) as scratch:
         root, work = ROOT, WORK
         if data is not None:
+            # These load the whole library, which the book's own build leaves to Sphinx.
+            from decisionbook.reading.folder import DataFolder
+            from decisionbook.site import own_data
+
             root, work = scratch / "book", scratch / "work"
             listed = Path(people).resolve() if people else None
             folder = DataFolder(Path(data).resolve(), listed, missing, reference)

@@ -1,25 +1,38 @@
-"""The book's executable pages, and running one."""
+"""Run the book's executable pages, and keep their outputs until something behind them changes."""
 
+import hashlib
 import os
-from collections.abc import Mapping
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbclient
 import nbformat
+from joblib import cpu_count
+from jupyter_cache import get_cache
+from jupyter_cache.base import CacheBundleIn
 from myst_nb.core.read import is_myst_markdown_notebook, read_myst_markdown_notebook
 from nbformat import NotebookNode
 from sphinx_external_toc.parsing import parse_toc_yaml
 
+import decisionbook
 from decisionbook.errors import BuildError, InputError
-from decisionbook.settings import Setting
+from decisionbook.settings import FEWER_COLLECTIONS, Setting
 
 # With any other backend, such as a server's Agg, a notebook shows no figures.
 INLINE_FIGURES = "module://matplotlib_inline.backend_inline"
-_KERNEL_OPTIONS: dict[str, Any] = {"record_timing": False, "extra_arguments": ["--log-level=ERROR"]}
+KERNEL_ARGUMENTS = ["--log-level=ERROR", f"--IPKernelApp.exec_lines={FEWER_COLLECTIONS}"]
+MOST_AT_ONCE = 4
+CORE_LIMITS = ["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"]
 
 
 class Kernels:
@@ -29,7 +42,8 @@ class Kernels:
         self._clients: list[Any] = []
 
     def client(self, notebook: NotebookNode) -> nbclient.NotebookClient:
-        client = nbclient.NotebookClient(notebook, **_KERNEL_OPTIONS)
+        options: dict[str, Any] = {"record_timing": False, "extra_arguments": [*KERNEL_ARGUMENTS]}
+        client = nbclient.NotebookClient(notebook, **options)
         self._clients.append(client)
         return client
 
@@ -50,6 +64,10 @@ class Chapter:
     @property
     def source(self) -> Path:
         return self.root / f"{self.name}.md"
+
+    @property
+    def title(self) -> str:
+        return str(re.findall("(?m)^# (.*)", self.source.read_text("utf-8"))[0])
 
     @property
     def is_case_study(self) -> bool:
@@ -88,7 +106,13 @@ class Chapter:
         with TemporaryDirectory() as folder:
             try:
                 client = (kernels or Kernels()).client(notebook)
-                client.execute(cwd=folder, env={**environment, "MPLBACKEND": INLINE_FIGURES})
+                # If `execute` started it, a kernel stopped early would leave a traceback at exit.
+                client.km = client.create_kernel_manager()
+                client.start_new_kernel(
+                    cwd=folder, env={**environment, "MPLBACKEND": INLINE_FIGURES}
+                )
+                client.start_new_kernel_client()
+                client.execute()
             except nbclient.exceptions.CellExecutionError as error:
                 if error.ename == InputError.__name__ and Setting.OWN_DATA in environment:
                     raise InputError(error.evalue) from None
@@ -105,3 +129,92 @@ def chapters(root: Path) -> list[Chapter]:
     """The executable pages in the table of contents, in reading order."""
     pages = (Chapter(root, name) for name in parse_toc_yaml(root / "_toc.yml"))
     return [page for page in pages if is_myst_markdown_notebook(page.source.read_text("utf-8"))]
+
+
+def fingerprint(root: Path) -> str:
+    """Changes with the library, the data, any installed package or the build's settings."""
+    digest = hashlib.sha256()
+    packages = sorted({f"{each.name}=={each.version}" for each in distributions()})
+    settings = [Setting.REPLICATES.get(), Setting.PUBLIC_DATA.get()]
+    digest.update(repr((sys.version, packages, settings)).encode())
+    folders = [Path(decisionbook.__file__).parent, root / "data"]
+    # An added study keeps its code and its published numbers beside its chapters.
+    folders += sorted(file.parent for file in root.glob("chapters/*/study.py"))
+    for folder in folders:
+        for file in sorted(folder.rglob("*")):
+            name = file.relative_to(folder)
+            is_input = file.is_file() and file.suffix != ".md"
+            if is_input and not {"__pycache__", "_book"} & set(name.parts):
+                digest.update(name.as_posix().encode() + b"\0" + file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+class Outputs:
+    """The execution cache in `work`, which Jupyter Book reads.
+
+    Jupyter Book's cache notices changes to a chapter's own code alone. So the cache's folder is
+    named after the `fingerprint`, and any other change starts an empty one.
+    """
+
+    def __init__(self, root: Path, work: Path) -> None:
+        self.folder = work / "outputs" / fingerprint(root)
+        for outdated in set(self.folder.parent.glob("*")) - {self.folder}:
+            shutil.rmtree(outdated)
+        self._cache = get_cache(self.folder)
+
+    def keep(self, chapter: Chapter, outputs: Iterable[list[NotebookNode]]) -> None:
+        """Cache the outputs of each of the chapter's code cells."""
+        notebook = chapter.code()
+        for count, (cell, each) in enumerate(zip(notebook.cells, outputs, strict=True), start=1):
+            cell.outputs, cell.execution_count = each, count
+        bundle = CacheBundleIn(notebook, str(chapter.source))
+        self._cache.cache_notebook_bundle(bundle, check_validity=False, overwrite=True)
+
+    def of(
+        self, chapters: Sequence[Chapter], environment: Mapping[str, str] = os.environ
+    ) -> dict[str, NotebookNode]:
+        """Executed chapters by name: from the cache, from the store of case studies, or run now."""
+        executed = {}
+        for chapter in chapters:
+            if chapter.is_case_study and not Setting.PUBLIC_DATA.get():
+                executed[chapter] = self._kept(chapter, _stored(chapter))
+            else:
+                # Not cached, or cut short by a full disk or a kill.
+                with suppress(KeyError, OSError, ValueError):
+                    executed[chapter] = self._cache.merge_match_into_notebook(chapter.code())[1]
+        # Later chapters are the slower ones, and starting with them leaves no core idle at the end.
+        waiting = [chapter for chapter in reversed(chapters) if chapter not in executed]
+        at_once = max(min(cpu_count(), len(waiting), MOST_AT_ONCE), 1)
+        cores = dict.fromkeys(CORE_LIMITS, str(cpu_count() // at_once))
+        kernels = Kernels()
+        with ThreadPoolExecutor(at_once) as pool:
+            running = {
+                pool.submit(_timed_run, each, {**environment, **cores}, kernels): each
+                for each in waiting
+            }
+            try:
+                for done in as_completed(running):
+                    executed[running[done]] = self._kept(running[done], done.result())
+            finally:
+                pool.shutdown(wait=False, cancel_futures=True)
+                kernels.stop()
+        return {chapter.name: executed[chapter] for chapter in chapters}
+
+    def _kept(self, chapter: Chapter, notebook: NotebookNode) -> NotebookNode:
+        self.keep(chapter, (cell.outputs for cell in notebook.cells))
+        return notebook
+
+
+def _timed_run(chapter: Chapter, environment: dict[str, str], kernels: Kernels) -> NotebookNode:
+    start = time.perf_counter()
+    notebook = chapter.run(environment, kernels)
+    print(f"Ran {chapter.name} in {time.perf_counter() - start:.0f} s", file=sys.stderr)
+    return notebook
+
+
+def _stored(chapter: Chapter) -> NotebookNode:
+    if chapter.recording.is_file():
+        notebook = nbformat.read(chapter.recording, as_version=4)
+        if chapter.has_code_of(notebook):
+            return notebook
+    raise BuildError(f"{chapter.name} has no stored outputs for its code: run make record")

@@ -22,8 +22,8 @@ from decisionbook.errors import BuildError
 from decisionbook.evidence import Claim, claims, ledger
 from decisionbook.evidence.headline import simulated_coefficients
 from decisionbook.plots import use_style
-from decisionbook.plots.agreement import agreement_plot
-from decisionbook.site import claim_cards, coverage, ledger_page, markup
+from decisionbook.plots.coefficients import agreement_plot
+from decisionbook.site import coverage, parts
 from decisionbook.site.chapters import Chapter
 
 PLACEHOLDER = re.compile(r"^% (ledger|claims|claim|findings|figure): (.+)$", re.MULTILINE)
@@ -56,7 +56,7 @@ class Findings:
         if name in self.figures or len(pngs) != 1:
             raise BuildError(f"{page}: the figure {name!r} needs one picture and a name of its own")
         caption = metadata.get("mystnb", {}).get("image", {}).get("alt", "")
-        self.figures[name] = markup.image(b64decode(pngs[0]), caption, self._pictures, self.root)
+        self.figures[name] = parts.image(b64decode(pngs[0]), caption, self._pictures, self.root)
 
     def part(self, kind: str, name: str) -> str:
         """MyST for one placeholder. One that names nothing raises `LookupError`."""
@@ -64,20 +64,20 @@ class Findings:
             case "figure":
                 return self.figures[name]
             case "claim":
-                return claim_cards.card({f"{c.study} {c.name}": c for c in self.claims}[name])
+                return parts.claim_card({f"{c.study} {c.name}": c for c in self.claims}[name])
             case "claims":
-                return "\n".join(map(claim_cards.card, self._claims_of(name)))
+                return "\n".join(map(parts.claim_card, self._claims_of(name)))
             case "findings":
-                return claim_cards.brief(self._claims_of(name), FINDINGS_SHOWN)
-        parts: dict[str, Callable[[], str]] = {
-            "overview": lambda: ledger_page.overview(self.ledger),
-            "differences": lambda: ledger_page.differences(self.ledger),
-            "filter": lambda: ledger_page.filter_form(self.ledger),
-            "items": lambda: ledger_page.items(self.ledger, self.declared),
-            "contents": lambda: coverage.contents(self.declared),
+                return parts.claims_in_brief(self._claims_of(name), FINDINGS_SHOWN)
+        of_ledger: dict[str, Callable[[], str]] = {
+            "overview": lambda: parts.overview(self.ledger),
+            "differences": lambda: parts.differences(self.ledger),
+            "filter": lambda: parts.filter_form(self.ledger),
+            "items": lambda: parts.items(self.ledger, self.declared),
+            "contents": lambda: parts.contents(self.declared),
             "picture": self._agreement,
         }
-        return parts[name]()
+        return of_ledger[name]()
 
     def gaps(self) -> list[str]:
         """What no chapter covers, of the studies that have a chapter in the book."""
@@ -102,4 +102,4 @@ class Findings:
         figure.savefig(png, format="png", bbox_inches="tight")
         plt.close(figure)
         caption = _AGREEMENT.format(simulated_coefficients(self.ledger).gap.abs().max())
-        return markup.image(png.getvalue(), caption, self._pictures, self.root)
+        return parts.image(png.getvalue(), caption, self._pictures, self.root)

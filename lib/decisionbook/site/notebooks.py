@@ -4,20 +4,25 @@
 """
 
 import ast
+import posixpath
 import re
 import sys
+from collections.abc import Callable
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 import jupytext
 import nbformat
+from myst_nb.ext.glue import GLUE_PREFIX
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from decisionbook.paths import ROOT
 from decisionbook.site import wheel
 from decisionbook.site.chapters import Chapter, chapters
-from decisionbook.site.prose import OutputsOf, Prose
+
+OutputsOf = Callable[[Chapter], NotebookNode]
 
 _SOLUTION_MARK = re.compile(r"(?ms)^```\{solution-(start|end)\}.*?^```$")
 _BOOKKEEPING = {"quote", "ledger.enter"}
@@ -29,6 +34,13 @@ if not find_spec("decisionbook"):{hint}
     import decisionbook"""
 _BESIDE = """
     # Put this file beside the notebook. It is "Library" in the chapter's download menu."""
+_DIRECTIVE = re.compile(
+    r"(?ms)^(`{3,}|:{3,})\{([\w:-]+)\} *([^\n]*)\n(?::[\w-]+:[^\n]*\n)*(.*?)^\1$"
+)
+_EQUATION_LABEL = re.compile(r"(?m)^\$\$ \((\S+)\)$")
+_LABEL_OR_COMMENT = re.compile(r"(?m)^(\(\S+\)=|% .*)$\n?")
+_BOOK_LINK = re.compile(r"\[([^\]]*)\]\((?!https?:)([^)\s#]*)(#[^)\s]*)?\)")
+_ROLE = re.compile(r"\{[\w:]+\}`([^`]*?)( <[^`]*>)?`")
 
 
 def plain_notebook(
@@ -112,6 +124,55 @@ def _bound_name(node: ast.AST) -> str:
     if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
         return node.id
     return getattr(node, "asname", None) or getattr(node, "name", "")
+
+
+class Prose:
+    """Converts the parts of one chapter, in order. Links lead to the site at `address`, if any."""
+
+    def __init__(self, chapter: Chapter, outputs_of: OutputsOf, address: str) -> None:
+        self.chapter, self.outputs_of, self.address = chapter, outputs_of, address
+        labels = _EQUATION_LABEL.findall(chapter.source.read_text("utf-8"))
+        self.equations = dict(zip(labels, count(1)))
+        self.exercises = count(1)
+
+    def plain(self, text: str) -> str:
+        text = re.sub(r"\{glue:text\}`(?:(\S+?)::)?(\w+)`", self._quoted, text)
+        text = re.sub(r"\{eq\}`(\S+?)`", lambda m: f"({self.equations[m[1]]})", text)
+        text = _EQUATION_LABEL.sub(lambda m: rf"\tag{{{self.equations[m[1]]}}}$$", text)
+        text = _BOOK_LINK.sub(self._link, _LABEL_OR_COMMENT.sub("", text))
+        return _ROLE.sub(r"\1", _DIRECTIVE.sub(self._directive, text)).strip()
+
+    def _page(self, path: str | None) -> Chapter:
+        """The page that a relative path names, or this one."""
+        if not path:
+            return self.chapter
+        name = posixpath.normpath(f"{self.chapter.name}/../{path.removesuffix('.md')}")
+        return Chapter(self.chapter.root, name)
+
+    def _quoted(self, match: re.Match[str]) -> str:
+        values = {
+            output.metadata.scrapbook.name: output.data[f"{GLUE_PREFIX}text/plain"]
+            for cell in self.outputs_of(self._page(match[1])).cells
+            for output in cell.outputs
+            if "scrapbook" in output.get("metadata", {})
+        }
+        return str(ast.literal_eval(values[match[2]]))
+
+    def _link(self, match: re.Match[str]) -> str:
+        words, path, section = match.groups("")
+        page = self._page(path)
+        if not page.source.is_file():
+            return words or path
+        words = words or page.title
+        return f"[{words}]({self.address}{page.name}.html{section})" if self.address else words
+
+    def _directive(self, match: re.Match[str]) -> str:
+        _, kind, title, body = match.groups()
+        body = _DIRECTIVE.sub(self._directive, body).strip()
+        if kind == "exercise":
+            return f"### Exercise {next(self.exercises)} {title and f'({title})'}\n\n{body}"
+        lines = [f"**{title or kind.capitalize()}**", "", *body.splitlines()]
+        return "\n".join(f"> {line}".rstrip() for line in lines)
 
 
 if __name__ == "__main__":

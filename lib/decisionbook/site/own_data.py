@@ -1,7 +1,6 @@
 """The edition of the book that analyses somebody's own files."""
 
 import ast
-import re
 import shutil
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -16,8 +15,7 @@ from decisionbook.evidence.own_data import SKIPPED
 from decisionbook.notebook import OwnPage, alternatives
 from decisionbook.paths import ROOT
 from decisionbook.reading.folder import DataFolder
-from decisionbook.site.chapters import Chapter, chapters
-from decisionbook.site.outputs import Outputs
+from decisionbook.site.chapters import Chapter, Outputs, chapters
 from decisionbook.studies import studies
 
 HEADLINE = "headline"
@@ -42,18 +40,11 @@ def stage(folder: DataFolder, root: Path, work: Path, environment: Mapping[str, 
 
     headlines, left_out = {}, []
     for page in rest:
-        title = re.findall("(?m)^# (.*)", page.source.read_text("utf-8"))[0]
         cells = executed[page.name].cells if page.name in executed else []
-        reasons = [f"There is no file named {name}." for name in lacking[page]]
-        reasons += [o.data["text/plain"] for c in cells for o in c.outputs if _is_skipped(o)]
-        left_out += [f"<li><b>{escape(title)}</b> {escape(reason)}</li>" for reason in reasons]
+        left_out += _left_out(page, lacking[page], cells)
         if any(map(_results, cells[1:])):
             _drop_skipped(page, cells, outputs)
-            tagged = [cell for cell in cells if HEADLINE in cell.metadata.get("tags", ())]
-            # The first cell says whose data these are.
-            shown = map(_as_html, [cells[0], *tagged] if tagged else [])
-            link = f"[All of this analysis]({page.name}.md)"
-            headlines[page.name] = f"## {title}\n{_raw(root, page.name, shown)}\n{link}\n"
+            headlines[page.name] = _headline(page, cells)
         else:
             page.source.unlink()
 
@@ -61,6 +52,21 @@ def stage(folder: DataFolder, root: Path, work: Path, environment: Mapping[str, 
     listed = _raw(root, "left_out", ["<ul>", *(left_out or ["<li>None.</li>"]), "</ul>"])
     first.source.write_text(text.replace("% left out", listed), "utf-8")
     _list_only(root / "_toc.yml", headlines)
+
+
+def _left_out(page: Chapter, lacking: list[str], cells: list[NotebookNode]) -> list[str]:
+    """An HTML list item for each analysis on a page that the files did not allow."""
+    reasons = [f"There is no file named {name}." for name in lacking]
+    reasons += [o.data["text/plain"] for c in cells for o in c.outputs if _is_skipped(o)]
+    return [f"<li><b>{escape(page.title)}</b> {escape(reason)}</li>" for reason in reasons]
+
+
+def _headline(page: Chapter, cells: list[NotebookNode]) -> str:
+    """MyST for a page's section of the first page."""
+    tagged = [cell for cell in cells if HEADLINE in cell.metadata.get("tags", ())]
+    # The first cell says whose data these are.
+    shown = _raw(page.root, page.name, map(_as_html, [cells[0], *tagged] if tagged else []))
+    return f"## {page.title}\n{shown}\n[All of this analysis]({page.name}.md)\n"
 
 
 def _required(chapter: Chapter) -> list[tuple[str, ...]]:

@@ -1,22 +1,6 @@
-"""Compare two groups from their means, SDs and sizes."""
+"""The size of a difference between two groups, from a printed t."""
 
 import math
-from typing import NamedTuple
-
-from scipy import stats
-
-
-class Summary(NamedTuple):
-    """What a paper prints about one group."""
-
-    mean: float
-    sd: float
-    n: float
-
-
-def t_test_p(first: Summary, second: Summary, *, pooled: bool = False) -> float:
-    """The two-sided p of Welch's test, or of Student's if the variances are `pooled`."""
-    return float(stats.ttest_ind_from_stats(*first, *second, equal_var=pooled).pvalue)
 
 
 def cohens_d(t: float, n_first: float, n_second: float) -> float:

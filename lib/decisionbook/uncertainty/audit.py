@@ -10,8 +10,12 @@ from scipy import stats
 from decisionbook.evidence import Comparison, Estimate, propagate, published, recomputed
 from decisionbook.evidence.calibration import design_matrix
 from decisionbook.evidence.comparison import Cell
-from decisionbook.evidence.intervals import p_from_printed, t_test_from_printed
-from decisionbook.evidence.printed import face_value, is_number
+from decisionbook.evidence.intervals import (
+    face_value,
+    is_number,
+    p_from_printed,
+    t_test_from_printed,
+)
 from decisionbook.stats.rates import ALPHA
 from decisionbook.stats.two_groups import cohens_d
 from decisionbook.uncertainty.calibration import (

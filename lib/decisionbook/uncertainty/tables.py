@@ -212,7 +212,7 @@ MODELS = {
         " + (1 + Uncertainty * Effort | participant)",
         attrgetter("catch_trials"),
         CATCH_CHOICES,
-        scales={},  # R² can be exactly 1 here, which has no logit
+        scales={"adj_r2": "up to 1"},
         assumptions=[_CATCH_OFFERS],
     ),
     "S24": _model(24, "rt ~ Exp * group + (1 | participant)", _times, close_to_algebra=True),

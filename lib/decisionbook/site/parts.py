@@ -1,17 +1,75 @@
-"""The ledger as parts of a page, in MyST."""
+"""MyST for the parts of pages that the build fills in: claims, the ledger and the map."""
 
-from collections.abc import Iterable
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from html import escape
+from pathlib import Path
 
 import pandas as pd
 
-from decisionbook.evidence import headline, published
+from decisionbook.evidence import Claim, headline, published
 from decisionbook.evidence.ledger import PENDING
 from decisionbook.evidence.verdicts import AGREES, DIFFERS
 from decisionbook.evidence.views import KINDS, as_html, result
 from decisionbook.site.coverage import Declared, pages_covering
-from decisionbook.site.markup import links, raw
 from decisionbook.studies import studies
+
+
+def raw(html: str) -> str:
+    return f"```{{raw}} html\n{html}\n```\n"
+
+
+def plain(text: str) -> str:
+    """Text that Markdown will leave as it is."""
+    return re.sub(r"([\\`*_{}\[\]<>|$&#])", r"\\\1", text)
+
+
+def links(pages: Iterable[str]) -> str:
+    """A link to each page, under its title."""
+    return ", ".join(f"{{doc}}`/{page}`" for page in dict.fromkeys(pages) if page)
+
+
+def image(png: bytes, caption: str, folder: Path, root: Path) -> str:
+    """Keep a picture in `folder`, and show it in the book whose sources are in `root`."""
+    file = folder / f"{hashlib.sha256(png).hexdigest()[:16]}.png"
+    if not file.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(png)
+    address = Path(os.path.relpath(file, root)).as_posix()
+    return f"```{{image}} /{address}\n:alt: {json.dumps(caption, ensure_ascii=False)}\n```\n"
+
+
+def _badge(standing: str) -> str:
+    return f'<span class="db-badge db-{standing}">{standing}</span>'
+
+
+def claim_card(claim: Claim) -> str:
+    """A claim, its standing and the reason, with links to the chapters that check it."""
+    pages = links(check.chapter for check in [*claim.deciding, *claim.checks])
+    sources = f"Rests on {plain(', '.join(claim.items))}." + (f" See {pages}." if pages else "")
+    paragraphs = [f"{_badge(claim.standing)} **{plain(claim.text)}**", plain(claim.reason), sources]
+    return "```{div} db-card db-claim\n" + "\n\n".join(paragraphs) + "\n```\n"
+
+
+def claims_in_brief(claims: Sequence[Claim], count: int) -> str:
+    """The first `count` claims in a line each, and how all of them stand."""
+    lines = []
+    for claim in claims[:count]:
+        text = plain(claim.text)
+        if claim.checks:
+            text = f"[{text}](/{claim.deciding[0].chapter}.md)"
+        lines.append(f"- {_badge(claim.standing)} {text}")
+    standings = Counter(claim.standing for claim in claims).most_common()
+    tally = ", ".join(f"{n} `{standing}`" for standing, n in standings)
+    return (
+        "```{div} db-findings\n"
+        + "\n".join(lines)
+        + f"\n\nAll {len(claims)} claims: {tally}.\n```\n"
+    )
 
 
 def overview(ledger: pd.DataFrame) -> str:
@@ -118,3 +176,33 @@ def items(ledger: pd.DataFrame, declared: dict[str, Declared]) -> str:
                 raw(f'<div class="db-item" {marks}>{as_html(rows, summary=result(rows))}</div>')
             )
     return "\n".join(parts)
+
+
+def heading(declared: Declared, page: str) -> str:
+    """MyST for the line under a chapter's title, and for its entries in the search index."""
+    parts = [
+        f"Covers <b>{escape(', '.join(items))}</b> of the "
+        f"{escape(studies()[study].title.lower())} study."
+        for study, items in declared.covers.items()
+    ]
+    address = f"{'../' * page.count('/')}book/evidence.html"
+    parts.append(f'<a href="{address}">How to read the evidence</a>')
+    line = raw(f'<p class="db-covers">{" ".join(parts)}</p>')
+    items = [item for items in declared.covers.values() for item in items]
+    # Readers also search for "S14" alone.
+    short = re.findall(r"(?m) ([A-Z]\d+\w?|\d+[A-Z])$", "\n".join(items))
+    entries = "".join(f".. index:: ! single: {e}\n" for e in [*items, *short, *declared.methods])
+    return f"```{{eval-rst}}\n{entries}```\n\n{line}" if entries else line
+
+
+def contents(declared: dict[str, Declared]) -> str:
+    """MyST for a table per study, which leads from the supplement's outline to the chapters."""
+    lines = []
+    for study in studies().values():
+        lines += [f"\n## {study.title}\n", f"{study.citation}.\n"]
+        lines += ["| In the supplement | About | In this book |", "|---|---|---|"]
+        for item, row in published.outline(study.name).iterrows():
+            if published.parts_of(study.name, item) == [item]:
+                pages = links(pages_covering(declared, study.name, item))
+                lines.append(f"| {row.heading or item} | {row.title} | {pages} |")
+    return "\n".join(lines)
