@@ -61,17 +61,13 @@ def test_a_failure_stops_the_other_chapters(tmp_path, monkeypatch):
     assert not finished.exists()
 
 
-def test_a_kernel_that_is_stopped_as_it_starts_leaves_no_traceback(tmp_path):
+def test_a_kernel_that_starts_after_the_stop_runs_nothing_and_leaves_no_traceback(tmp_path):
     (tmp_path / "page.md").write_text(FIGURE)
     code = """
-import pathlib, threading, time
+import pathlib
 from decisionbook.site.chapters import Chapter, Kernels
 kernels = Kernels()
-def stop():
-    while True:
-        kernels.stop()
-        time.sleep(0.01)
-threading.Thread(target=stop, daemon=True).start()
+kernels.stop()
 try:
     Chapter(pathlib.Path.cwd(), "page").run(kernels=kernels)
 except RuntimeError:

@@ -40,14 +40,23 @@ class Kernels:
 
     def __init__(self) -> None:
         self._clients: list[Any] = []
+        self._stopped = False
 
-    def client(self, notebook: NotebookNode) -> nbclient.NotebookClient:
+    def start(self, notebook: NotebookNode, **launch: Any) -> nbclient.NotebookClient:
         options: dict[str, Any] = {"record_timing": False, "extra_arguments": [*KERNEL_ARGUMENTS]}
         client = nbclient.NotebookClient(notebook, **options)
+        # If `execute` started it, a kernel stopped early would leave a traceback at exit.
+        client.km = client.create_kernel_manager()
+        client.start_new_kernel(**launch)
         self._clients.append(client)
+        if self._stopped:
+            self.stop()
+        client.start_new_kernel_client()
         return client
 
     def stop(self) -> None:
+        """Kill every kernel, and any that starts later."""
+        self._stopped = True
         for client in self._clients:
             # One that has finished has no process.
             with suppress(AttributeError):
@@ -103,16 +112,10 @@ class Chapter:
         `InputError`.
         """
         notebook = self.code()
+        variables = {**environment, "MPLBACKEND": INLINE_FIGURES}
         with TemporaryDirectory() as folder:
             try:
-                client = (kernels or Kernels()).client(notebook)
-                # If `execute` started it, a kernel stopped early would leave a traceback at exit.
-                client.km = client.create_kernel_manager()
-                client.start_new_kernel(
-                    cwd=folder, env={**environment, "MPLBACKEND": INLINE_FIGURES}
-                )
-                client.start_new_kernel_client()
-                client.execute()
+                (kernels or Kernels()).start(notebook, cwd=folder, env=variables).execute()
             except nbclient.exceptions.CellExecutionError as error:
                 if error.ename == InputError.__name__ and Setting.OWN_DATA in environment:
                     raise InputError(error.evalue) from None
