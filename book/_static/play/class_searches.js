@@ -115,8 +115,8 @@ const ClassSearches = (() => {
     ]);
     const sides = present.map((same) => {
       const [over, under] = [1, -1].map((side) => same.filter((e) => side * e.excess > 0).length);
-      return `When a touch cost ${same[0].cost}, ${count(over, "player")} stopped too late and
-        ${under} too soon.`;
+      return `When a touch cost ${count(same[0].cost, "credit")}, ${count(over, "player")} stopped
+        too late and ${under} too soon.`;
     });
     const key = TASK.costs.map((cost, n) => `<li class="${MARKS[n].key}">A touch costs ${cost}</li>`);
     const players = groups(results, (each) => each.name);
