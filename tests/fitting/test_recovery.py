@@ -17,6 +17,25 @@ def test_matrices_and_scores_by_hand():
     assert recovery.confusion({"a": "x", "b": "x", "c": "y"}).to_numpy().tolist() == [[1, 0]] * 2
 
 
+def test_correlations_keep_their_names_when_models_have_different_parameters():
+    # Of four ranks, ρ = 1 − Σd² / 10.
+    fitted = {
+        (2, "gamma"): [1, 2, 3, 4],
+        (2, "tau"): [2, 1, 3, 4],
+        ("mine", "up"): [2, 1, 4, 3],
+        ("mine", "down"): [3, 2, 1, 4],
+        ("mine", "tau"): [4, 3, 2, 1],
+    }
+    pairs = pd.DataFrame(
+        [(*key, *pair) for key, values in fitted.items() for pair in enumerate(values)],
+        columns=["simulated", "parameter", "true", "fitted"],
+    )
+    rho = Recovery(pd.DataFrame(), pairs).correlations()
+    assert list(rho.index) == [2, "mine"] and list(rho) == ["gamma", "tau", "up", "down"]
+    assert rho.loc[2].dropna().to_dict() == pytest.approx({"gamma": 1, "tau": 0.8})
+    assert rho.loc["mine"].dropna().to_dict() == pytest.approx({"tau": -1, "up": 0.6, "down": 0.2})
+
+
 def test_distinct_models_and_their_parameters_come_back(learner, coin, design):
     recovery = recover([learner, coin], design, runs=12)
     assert recovery.scores().sensitivity.min() > 0.7

@@ -1,6 +1,7 @@
 """Model and parameter recovery: simulate each model, fit them all, see what comes back."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,8 +69,11 @@ class Recovery:
         """Return the rank correlation of true with fitted values, by model and parameter."""
         # Rounded so that estimates on a bound tie, whatever their last digits.
         pairs = self.parameters.round({"fitted": 6}).groupby(["simulated", "parameter"], sort=False)
-        rho = pairs.apply(lambda rows: rows[["true", "fitted"]].corr("spearman").iloc[0, 1])
-        return rho.unstack(sort=False).rename_axis(index="model", columns=None)
+        # Built row by row, as pandas 2's unstack(sort=False) puts values in the wrong columns.
+        rho: dict[Hashable, dict[str, float]] = defaultdict(dict)
+        for (model, name), rows in pairs:
+            rho[model][name] = rows[["true", "fitted"]].corr("spearman").iloc[0, 1]
+        return pd.DataFrame(list(rho.values()), pd.Index(list(rho), name="model"))
 
     def _counts(self, families: Families | None) -> pd.DataFrame:
         best = self.outcomes.get("winners", self.outcomes["winner"].map(lambda name: (name,)))
