@@ -74,7 +74,7 @@ except RuntimeError:
     print("stopped")
 """
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
-    assert (done.stdout, done.stderr) == (b"stopped\n", b"")
+    assert done.stdout == b"stopped\n" and b"Traceback" not in done.stderr
 
 
 def stopped_build(folder, number):

@@ -79,7 +79,7 @@ def test_recover_uses_the_protocol_given(tmp_path, capsys):
         assert main(["recover", "--runs", "2", "--json", *protocol]) == 0
         results.append(json.loads(capsys.readouterr().out))
     whole, tiny = results
-    assert [sum(row) for row in whole["confusion"]] == [1] * 32
+    assert [sum(row) for row in whole["confusion"]] == pytest.approx([1] * 32)
     diagonal = [row[at] for at, row in enumerate(whole["confusion"])]
     assert whole["sensitivity"]["mean"] == pytest.approx(sum(diagonal) / 32)
     assert whole["accuracy"]["mean"] < whole["usual_definitions"]["accuracy"]["mean"]

@@ -267,7 +267,7 @@ def _groups(
             for key, each in draws.items()
         ]
         columns = ["parameter", "predictor", label, "estimate", "low", "high"]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[-3:], float))
 
     return table(values, "group"), table(gaps, "contrast")
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
-from scipy.special import fdtrc, stdtr, stdtrit
+from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 
 from decisionbook.errors import InputError
 from decisionbook.stats.mixed.columns import unknown
@@ -398,7 +398,8 @@ class MixedFit:
         else:
             # The df that give F the mean of those t², which is df / (df − 2) for each.
             pooled = 2 if df.min() <= 2 else 2 + 1 / np.mean(1 / (df - 2))
-        return statistic, size, pooled, fdtrc(size, min(pooled, 1e12), statistic)
+        p = chdtrc(size, size * statistic) if np.isinf(pooled) else fdtrc(size, pooled, statistic)
+        return statistic, size, pooled, p
 
     def _test(self, contrasts: np.ndarray, index: pd.Index) -> pd.DataFrame:
         estimate = contrasts @ self._estimates.beta
