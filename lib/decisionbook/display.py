@@ -66,7 +66,9 @@ class Table:
             )
             return format(value, spec)
 
-        return self.frame.apply(lambda column: column.map(lambda value: text(value, column.name)))
+        # As objects, since pandas 2 maps whole numbers as floats if any is missing.
+        cells = self.frame.astype(object)
+        return cells.apply(lambda column: column.map(lambda value: text(value, column.name)))
 
     @property
     def _has_labels(self) -> bool:

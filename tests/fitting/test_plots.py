@@ -51,3 +51,8 @@ def test_a_result_table_exports_to_latex_with_its_text_escaped():
     latex = Table(effects, "95% intervals", simulated=True).to_latex().splitlines()
     assert r"\caption{Simulated data. 95\% intervals}" in latex
     assert {r"\begin{tabular}{lr}", r"term\_name & estimate \\", r"R\&D\_1 & 0.13 \\"} < set(latex)
+
+
+def test_whole_numbers_stay_whole_beside_a_missing_one():
+    frame = pd.DataFrame({"df": pd.array([None, 2], "Int64"), "chi2": [None, 2.0]})
+    assert repr(Table(frame)).split() == ["df", "chi2", "2", "2.00"]
