@@ -11,7 +11,7 @@ from decisionbook.errors import InputError
 from decisionbook.parallel import parallel_map
 from decisionbook.stats.mixed.columns import listing, prepared, unknown
 from decisionbook.stats.mixed.design import build_design, independent_columns
-from decisionbook.stats.mixed.diagnose import is_overdispersed
+from decisionbook.stats.mixed.diagnose import is_overdispersed, untestable
 from decisionbook.stats.mixed.estimates import Estimates
 from decisionbook.stats.mixed.families import family_named
 from decisionbook.stats.mixed.fit import fit_design
@@ -76,6 +76,8 @@ def power(
     for name in terms:
         if name not in model.coefficients.index:
             raise unknown("coefficient", name, model.coefficients.index)
+        if untestable(model._design, model._row(name)[None]).any():
+            raise InputError(f"No study could test {name}: its group is also a random term.")
     if not 1 <= runs <= MOST_RUNS or seed < 0 or not np.isfinite(effect or 0):
         raise InputError(f"Give 1 to {MOST_RUNS:,} runs, a seed of 0 or more, and a finite effect.")
     recruit = _Recruitment(model, pilot, unit)

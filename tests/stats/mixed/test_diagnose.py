@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from decisionbook.errors import InputError
-from decisionbook.stats import fit_mixed
+from decisionbook.stats import fit_mixed, power
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -99,6 +99,41 @@ def test_a_column_far_from_zero_is_not_aliased(fit, offers):
 )
 def test_a_variance_that_the_data_cannot_identify(offers, right):
     assert "participant" in fit_mixed(offers, f"rating ~ {right}").notes["confounded"]
+
+
+@pytest.mark.parametrize("outcome, family", [("rating", "gaussian"), ("choice", "binomial")])
+@pytest.mark.parametrize("unit", [1, 1e6])
+def test_a_group_that_is_also_a_fixed_effect_leaves_its_terms_untested(
+    offers, outcome, family, unit
+):
+    offers = offers.assign(task=np.resize(["a", "b"], len(offers)), reward=unit * offers.reward)
+    formula = f"{outcome} ~ task + reward + (1 | participant)"
+    # The extra term makes Laplace's fit singular, and such a fit has conditional SEs.
+    sound = fit_mixed(offers, formula, family, se="conditional")
+    result = fit_mixed(offers, formula + " + (1 | task)", family)
+    assert "each task its own" in result.notes["confounded"] and "usable" not in repr(result)
+    table = result.coefficients
+    assert table.estimate.tolist() == approx(sound.coefficients.estimate.tolist(), rel=1e-3)
+    assert table.drop(index="reward", columns="estimate").isna().all(axis=None)
+    assert result.anova.p.isna().to_dict() == {"task": True, "reward": False}
+    assert result.ratio("taskb", "reward")[["low", "high"]].isna().all()
+    with pytest.raises(InputError, match="No study could test taskb"):
+        power(result, offers, "taskb", [10], unit="participant")
+    # The extra term adds nothing to the variance of a slope within tasks.
+    tested = ["se", "statistic", "low", "high"]
+    assert table.loc["reward", tested].tolist() == approx(
+        sound.coefficients.loc["reward", tested].tolist(), rel=1e-3
+    )
+
+
+def test_maximum_likelihood_gives_such_a_group_no_variance_and_tests_every_term(offers):
+    offers = offers.assign(task=np.resize(["a", "b"], len(offers)))
+    formula = "rating ~ task + reward + (1 | participant)"
+    sound, result = (
+        fit_mixed(offers, formula + more, reml=False, df="residual").coefficients
+        for more in ("", " + (1 | task)")
+    )
+    np.testing.assert_allclose(result.se, sound.se, rtol=1e-3)
 
 
 def test_dropped_rows_are_counted_and_the_rest_keep_their_places(fit, offers):

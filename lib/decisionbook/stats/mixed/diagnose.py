@@ -42,6 +42,21 @@ def separating_terms(design: Design, estimates: Estimates) -> list[str]:
     return [name for name in names if name != INTERCEPT] or names
 
 
+def untestable(design: Design, contrasts: np.ndarray) -> np.ndarray:
+    """Which contrasts have a variance that REML leaves to chance.
+
+    If Z = XB for some random effect, the restricted likelihood ignores that effect's variance σ².
+    Yet the variance of c′β holds σ²|c′B|², which is arbitrary unless c′B = 0.
+    """
+    if not (absorbed := _absorbed(design)):
+        return np.zeros(len(contrasts), dtype=bool)
+    # On orthonormal columns, c′B is small or not whatever the predictors' units.
+    basis = orthonormal(design.x)
+    c, b = contrasts @ basis, (design.x @ basis).T @ np.hstack([*absorbed.values()])
+    sizes = np.outer(np.linalg.norm(c, axis=1), np.linalg.norm(b, axis=0))
+    return np.any(np.abs(c @ b) > 1e-7 * sizes, axis=1)
+
+
 def statements(
     design: Design, estimates: Estimates, separated: list[str], dispersion: Dispersion | None
 ) -> dict[str, str]:
@@ -96,15 +111,15 @@ def _about_the_search(design: Design, estimates: Estimates, separated: list[str]
             "Separation within groups: with the random effects, the model predicts every outcome "
             "correctly, so the data set no upper limit on the size of the estimates."
         )
+    elif confounded := _confounded(design):
+        notes["confounded"] = (
+            f"Confounded: {confounded}, so the data cannot tell the two apart. Remove one."
+        )
     elif estimates.singular:
         usable = "The" if said else "The fixed effects are usable; the"
         notes["singular"] = (
             "Singular fit: a random effect has zero variance or is a combination of the others. "
             f"{usable} data would support a simpler random part."
-        )
-    elif confounded := _confounded(design):
-        notes["confounded"] = (
-            f"Confounded: {confounded}, so the data cannot tell the two apart. Remove one."
         )
     return notes | ({"engine": f"The engine warns: {said}"} if said else {})
 
@@ -137,13 +152,22 @@ def _predicts_every_row(design: Design, estimates: Estimates) -> bool:
     return np.array_equal(estimates.linear_predictor(design, estimates.modes) > 0, design.y == 1)
 
 
-def _confounded(design: Design) -> str:
-    """A variance that the likelihood does not depend on, which a search leaves where it began."""
+def _absorbed(design: Design) -> dict[tuple[str, str], np.ndarray]:
+    """The columns of Z for each random effect that the fixed effects can stand in for."""
+    found = {}
     for block in design.blocks:
         if block.n_levels <= len(design.columns):
             indicators = block.codes[:, None] == np.arange(block.n_levels)
-            if spans(design.x, indicators * block.z[:, :1]):
-                return f"the fixed effects already give each {block.name} its own {block.names[0]}"
+            for name, column in zip(block.names, block.z.T, strict=True):
+                if spans(design.x, z := indicators * column[:, None]):
+                    found[block.name, name] = z
+    return found
+
+
+def _confounded(design: Design) -> str:
+    """A variance that the likelihood does not depend on, which a search leaves where it began."""
+    for group, effect in _absorbed(design):
+        return f"the fixed effects already give each {group} its own {effect}"
     for a, b in itertools.combinations(design.blocks, 2):
         alike = a.n_levels == b.n_levels and set(a.names) & set(b.names)
         if alike and a.is_within(b):

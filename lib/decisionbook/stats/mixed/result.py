@@ -15,7 +15,7 @@ from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 from decisionbook.errors import InputError
 from decisionbook.stats.mixed.columns import unknown
 from decisionbook.stats.mixed.design import Design, matrix, values_of
-from decisionbook.stats.mixed.diagnose import statements
+from decisionbook.stats.mixed.diagnose import statements, untestable
 from decisionbook.stats.mixed.estimates import Estimates
 from decisionbook.stats.mixed.hypotheses import reference_grid, type_three
 from decisionbook.stats.mixed.small_sample import Dispersion
@@ -381,15 +381,20 @@ class MixedFit:
         return replace(self._estimates, beta=beta)
 
     def _df(self, contrasts: np.ndarray) -> np.ndarray:
-        if self._estimates.satterthwaite:
-            return self._estimates.satterthwaite.df(contrasts)
         fixed = {"normal": np.inf, "residual": self._residual_df, "satterthwaite": np.nan}
-        return np.full(len(contrasts), fixed[self.df_method], dtype=float)
+        satterthwaite = self._estimates.satterthwaite
+        df = satterthwaite.df(contrasts) if satterthwaite else fixed[self.df_method]
+        return np.where(self._untestable(contrasts), np.nan, df)
+
+    def _untestable(self, contrasts: np.ndarray) -> np.ndarray:
+        # The small-sample test, which measures the overdispersion, rests on REML too.
+        uses_reml = self.estimator == "REML" or self._overdispersion is not None
+        return untestable(self._design, contrasts) & uses_reml
 
     def _joint_test(self, rows: np.ndarray) -> tuple[float, int, float, float]:
         """F, from independent t's (Fai and Cornelius 1996, doi 10.1080/00949659608811740)."""
         covariance, size = rows @ self._estimates.vcov @ rows.T, len(rows)
-        if not np.isfinite(covariance).all():
+        if not np.isfinite(covariance).all() or self._untestable(rows).any():
             return np.nan, size, np.nan, np.nan
         each = self._test(np.linalg.eigh(covariance)[1].T @ rows, pd.RangeIndex(size))
         statistic, df = (each.statistic**2).mean(), each.df.to_numpy()
@@ -404,6 +409,7 @@ class MixedFit:
     def _test(self, contrasts: np.ndarray, index: pd.Index) -> pd.DataFrame:
         estimate = contrasts @ self._estimates.beta
         variance = np.einsum("ci,ij,cj->c", contrasts, self._estimates.vcov, contrasts)
+        variance[self._untestable(contrasts)] = np.nan
         with np.errstate(invalid="ignore", divide="ignore"):
             df, se = self._df(contrasts), np.sqrt(variance)
             statistic = estimate / se
