@@ -18,7 +18,8 @@ def bic_table(fits: pd.DataFrame) -> pd.DataFrame:
     if fits.duplicated(["subject", "model"]).any():
         raise InputError("A model appears twice for one subject.")
     table = fits.pivot(index="subject", columns="model", values="bic")
-    if table.isna().any(axis=None) or (fits.groupby("subject")["n"].nunique() > 1).any():
+    sizes = fits.groupby("subject", observed=True)["n"].nunique()
+    if table.isna().any(axis=None) or (sizes > 1).any():
         raise InputError("Every model must be fitted to the same trials of every subject.")
     return table.loc[fits["subject"].unique(), fits["model"].unique()]
 
@@ -42,12 +43,12 @@ def count_wins(fits: pd.DataFrame, families: Families | None = None) -> pd.DataF
         ``wins``: the people for whom it alone is best. ``ties``: those for whom it fits as well
         as any other, and does not win.
     """
-    if not fits.groupby("subject")["best"].any().all():
+    if not fits.groupby("subject", observed=True)["best"].any().all():
         raise InputError("Compare the whole table that one call of fit_all returns.")
     label = fits["model"] if families is None else family_labels(fits["model"], families)
     marks = pd.DataFrame({"best": fits["best"], "tied": fits.get("tied", fits["best"])})
-    marks = marks.groupby([fits["subject"], label], sort=False).any()
-    wins = marks["best"] & (marks["best"].groupby(level=0).transform("sum") == 1)
+    marks = marks.groupby([fits["subject"], label], sort=False, observed=True).any()
+    wins = marks["best"] & (marks["best"].groupby(level=0, observed=True).transform("sum") == 1)
     counts = pd.DataFrame({"wins": wins, "ties": marks.any(axis=1) & ~wins})
     return counts.groupby(level=1, sort=False).sum()
 
@@ -61,7 +62,7 @@ def best_models(fits: pd.DataFrame) -> pd.DataFrame:
         The rows that are ``best``, so several for somebody with a tie. ``tied_with`` names the
         other models that fit as well, and ``lead`` is the gap in BIC to the nearest other.
     """
-    people = dict(list(fits.groupby("subject")))
+    people = dict(list(fits.groupby("subject", observed=True)))
     rows = fits[fits["best"]]
     pairs = zip(map(people.__getitem__, rows["subject"]), rows["model"], strict=True)
     rivals = [own[own["model"] != model] for own, model in pairs]

@@ -37,14 +37,14 @@ def _sessions(trials: pd.DataFrame) -> pd.DataFrame:
     _check_length(trials["Subject"].value_counts().max())
     path, is_forced = trials["Transition"].fillna(0), trials["Forced"] > 0
     choice = trials["Choice"].mask(trials["Choice"].isna() & is_forced & (path > 0), 1)
-    for subject, codes in choice.groupby(trials["Subject"]):
+    for subject, codes in choice.groupby(trials["Subject"], observed=True):
         if {0, 2} <= set(codes):
             raise InputError(
                 f"Subject {subject} has both 0 and 2 in Choice. "
                 "Code avoid as one of them, and leave missed trials empty."
             )
     if "group" in trials:
-        first = trials.groupby("Subject")["group"].transform("first")
+        first = trials.groupby("Subject", observed=True)["group"].transform("first")
         moved = trials["group"].notna() & (trials["group"] != first)
         refuse(moved, trials["group"], "an earlier row has this person in another group")
     refuse((choice == 1) & (path == 0), choice, "it is 1 (approach), but Transition names no path")
@@ -136,7 +136,7 @@ def read_protocols(path: Source) -> list[pd.DataFrame]:
 def _by_subject(design: pd.DataFrame) -> list[pd.DataFrame]:
     if "Subject" not in design:
         return [design]
-    return [own for _, own in design.groupby("Subject", sort=False, dropna=False)]
+    return [own for _, own in design.groupby("Subject", sort=False, dropna=False, observed=True)]
 
 
 def _check_length(trials: int) -> None:

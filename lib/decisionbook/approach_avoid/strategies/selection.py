@@ -68,7 +68,8 @@ def fit_strategies(trials: pd.DataFrame) -> StrategyFits:
         for row in fits.to_dict("records")
     ]
     if "group" in trials:
-        fits.insert(1, "group", fits["subject"].map(trials.groupby("Subject")["group"].first()))
+        groups = trials.groupby("Subject", observed=True)["group"].first()
+        fits.insert(1, "group", fits["subject"].map(groups))
     evidence = -bic_table(fits) / 2
     models = CATALOGUE[["description"]].join(compare(fits), how="right")
 

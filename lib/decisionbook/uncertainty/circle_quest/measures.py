@@ -63,7 +63,7 @@ def measure(touches: pd.DataFrame, task: Task = STUDY_TASK) -> pd.DataFrame:
         and a subject's two kinds of trial are measured as if two people had played them.
     """
     dots = observe(touches, task)
-    by_trial = dots.groupby(["subject", "trial"], sort=False)
+    by_trial = dots.groupby(["subject", "trial"], sort=False, observed=True)
     last = by_trial.last()
     trials = last[[name for name in ("group", SHOWN, "reserve", "cost") if name in last]].assign(
         samples=last["sample"],
@@ -75,10 +75,10 @@ def measure(touches: pd.DataFrame, task: Task = STUDY_TASK) -> pd.DataFrame:
     curves[by_trial.ngroup(), dots["sample"]] = dots["expected_error"]
     fitted = np.empty((len(trials), 3))
     searcher = [name for name in SEARCHER if name in dots]
-    for rows in trials.groupby(searcher).indices.values():
+    for rows in trials.groupby(searcher, observed=True).indices.values():
         fitted[rows, 0], fitted[rows, 1], fitted[rows, 2] = fit_error_curves(curves[rows])
     trials[["alpha", "initial_error", "floor"]] = fitted
-    usual_alpha = trials.groupby(searcher)["alpha"].transform("mean")
+    usual_alpha = trials.groupby(searcher, observed=True)["alpha"].transform("mean")
     trials["optimal_samples"] = optimal_samples(
         trials["cost"], usual_alpha, trials["initial_error"], trials["floor"], task
     )

@@ -95,7 +95,7 @@ def observe(touches: pd.DataFrame, task: Task = STUDY_TASK) -> pd.DataFrame:
     once that dot is on the screen.
     """
     touches = check_touches(touches, task)
-    sample = touches.groupby(["subject", "trial"], sort=False).cumcount().to_numpy()
+    sample = touches.groupby(["subject", "trial"], sort=False, observed=True).cumcount().to_numpy()
     circles = _circles(touches[["x", "y"]].to_numpy(), touches["inside"].to_numpy(), task)
     starts = np.append(np.flatnonzero(sample == 0), len(touches))
     results = np.full((len(touches), 3), np.nan)

@@ -77,7 +77,8 @@ def plot_trade_off(trials: pd.DataFrame, ax: Axes, window: float = 0.25) -> None
     slowest.
     """
     stops, curves = np.linspace(0, 1, 12), []
-    for _, person in trials.dropna(subset="isi").sort_values("isi").groupby("subject"):
+    by_speed = trials.dropna(subset="isi").sort_values("isi")
+    for _, person in by_speed.groupby("subject", observed=True):
         means = (
             person[["isi", "alpha"]].rolling(max(round(window * len(person)), 1)).mean().dropna()
         )

@@ -109,7 +109,7 @@ def name_trial(row: pd.Series) -> str:
 def check_touches(touches: pd.DataFrame, task: Task) -> pd.DataFrame:
     """The table with each trial's rows together and ``inside`` as booleans, or an error."""
     touches = TOUCHES.check(touches).astype({"inside": bool})
-    trial = touches.groupby(["subject", "trial"], sort=False).ngroup().to_numpy()
+    trial = touches.groupby(["subject", "trial"], sort=False, observed=True).ngroup().to_numpy()
     touches, trial = touches.iloc[np.argsort(trial, kind="stable")], np.sort(trial)
     trials = touches.groupby(trial)
     dot = trials.cumcount()
@@ -153,7 +153,7 @@ def check_touches(touches: pd.DataFrame, task: Task) -> pd.DataFrame:
             "hidden_y",
         )
     if "group" in touches:
-        group = touches.groupby("subject")["group"].transform("first")
+        group = touches.groupby("subject", observed=True)["group"].transform("first")
         refuse(group.isna(), "the subject has no group")
         refuse(
             touches["group"].notna() & (touches["group"] != group),

@@ -137,12 +137,13 @@ class UtilityModel:
         rows = [
             person[list(who)].iloc[0].to_dict() | model._fit_person(person)
             for model in models
-            for _, person in trials.groupby(searcher, sort=False)
+            for _, person in trials.groupby(searcher, sort=False, observed=True)
         ]
         fits = pd.DataFrame(rows).astype(who)
-        fits["best"] = fits["bic"] < fits.groupby(searcher)["bic"].transform("min") + SAME_FIT
+        lowest = fits.groupby(searcher, observed=True)["bic"].transform("min")
+        fits["best"] = fits["bic"] < lowest + SAME_FIT
         return fits.assign(
-            tied=fits["best"] & (fits.groupby(searcher)["best"].transform("sum") > 1)
+            tied=fits["best"] & (fits.groupby(searcher, observed=True)["best"].transform("sum") > 1)
         )
 
     def _fit_person(self, person: pd.DataFrame) -> dict[str, object]:

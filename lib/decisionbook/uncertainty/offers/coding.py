@@ -22,9 +22,9 @@ def code_offers(trials: pd.DataFrame) -> pd.DataFrame:
         coded["Subjective"], coded["raw_subjective"] = -coded.Confidence, -coded.confidence
     if {"Subjective", "EE"} <= set(coded):
         rated = coded.dropna(subset=["Subjective", "EE"])
-        shift = rated.EE - rated.groupby("participant").EE.transform("mean")
+        shift = rated.EE - rated.groupby("participant", observed=True).EE.transform("mean")
         products = pd.DataFrame({"xy": shift * rated.Subjective, "xx": shift**2})
-        sums = products.groupby(rated.participant).sum()
+        sums = products.groupby(rated.participant, observed=True).sum()
         coded["Metacognition"] = coded.participant.map(_z(sums.xy / sums.xx))
     return coded
 
