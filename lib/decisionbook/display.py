@@ -179,7 +179,7 @@ class Download:
 
 
 def _alignment(cells: object) -> str:
-    filled = pd.Series(cells, dtype="str").loc[lambda text: text != ""]
+    filled = pd.Series(cells, dtype="str").loc[lambda text: ~text.isin(["", "–"])]
     is_numeric = filled.str.fullmatch(r"[<>]?\s?[-+−]?[\d.,]+([eE][-+]?\d+)?%?").all()
     is_short = filled.str.fullmatch(r"\[.*\]|[✓✗?] \w+").all()
     return ' class="db-number"' if is_numeric else ' class="db-whole"' if is_short else ""
