@@ -248,3 +248,15 @@ def test_an_interrupted_export_marks_what_it_wrote_and_can_be_retried(
     assert [DataFolder(tmp_path).is_simulated(file) for file in tmp_path.glob("*.csv")] == [
         True
     ] * 2
+
+
+@pytest.mark.parametrize("name", ["S12", "S13"])
+def test_every_term_across_tasks_has_a_test(study, monkeypatch, name):
+    shown = []
+    monkeypatch.setattr(own_data, "display", shown.append)
+    papers = STUDY.refit(name, study)
+    ours = shown[0].frame
+    assert "| Task" in papers.formula and "| Task" not in shown[0].caption
+    # That term has no variance, so leaving it out moves no estimate.
+    np.testing.assert_allclose(ours.estimate.astype(float), papers.coefficients.estimate, atol=0.01)
+    assert ours.SE.astype(float).between(0.01, 0.5).all()

@@ -135,7 +135,8 @@ def refit(model: PublishedModel, rows: pd.DataFrame, data: OwnData) -> MixedFit:
     The fit that comes back, and that enters the ledger, has the paper's conventions.
     """
     fit = model.fit(rows)
-    usual = fit_mixed(rows, model.formula, model.family, reference=model.options.get("reference"))
+    formula = model.testable_formula or model.formula
+    usual = fit_mixed(rows, formula, model.family, reference=model.options.get("reference"))
     for each in (fit, usual):
         if not each.converged:
             raise InputError(" ".join(each.notes.values()))

@@ -52,6 +52,8 @@ class PublishedModel:
     on_signed_z
         The p-values to judge on the z that they imply, because the table's other digits say too
         little: ``True`` for all, or a choice such as ``{"term": "RT"}``.
+    testable_formula
+        For our default test of somebody's own data, if `formula` has a confounded random term.
     """
 
     study: str
@@ -68,6 +70,7 @@ class PublishedModel:
     scales: Mapping[str, str] = field(default_factory=dict)
     assumptions: Sequence[Assumption] = ()
     on_signed_z: Where | bool = False
+    testable_formula: str = ""
 
     def fit(self, data: pd.DataFrame, **options: Any) -> MixedFit:
         """Fit the model with the paper's conventions, or with `options` in their place."""

@@ -219,4 +219,5 @@ class OwnExperiments(OwnData):
                 needs(table, *_MADE_FROM.get(column, []))
             return table
 
-        return replace(model, formula=formula, names=names, rows=rows)
+        testable = self.formula(model.testable_formula)
+        return replace(model, formula=formula, testable_formula=testable, names=names, rows=rows)

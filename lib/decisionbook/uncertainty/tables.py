@@ -74,6 +74,12 @@ def _choice(table: int, terms: str, rows: Rows, column: str = "", **rest: Any) -
     return _model(table, f"choice ~ {terms}", rows, column, **usual | rest)
 
 
+def _across_tasks(table: int, fixed: str, rows: Rows, **rest: Any) -> PublishedModel:
+    terms = f"{fixed} + (1 + R | participant)"
+    printed = f"{terms} + (1 + R | Task)"
+    return _choice(table, printed, rows, testable_formula=f"choice ~ {terms}", **rest)
+
+
 def _search(column: str, outcome: str, **rest: Any) -> PublishedModel:
     formula = f"{outcome} ~ group * eta * R0 + (1 + eta * R0 | subject)"
     return _model(4, formula, _EXPERIMENT[1], column, **rest)
@@ -117,7 +123,6 @@ _OFFER = {
     4: _by_group("Uncertainty * R * Effort"),
 }
 _HALVES = {2: "Half * R * EE", 3: "Half * R * Effort", 4: "Half * R * Effort"}
-_BOTH_TASKS = "Task * R + (1 + R | participant) + (1 + R | Task)"
 _RATING = f"{_by_group('EE')} + (1 | trial)"
 
 MODELS = {
@@ -160,8 +165,10 @@ MODELS = {
     # This, S19 and S21 are a calibrating table, barely changed.
     "S9": _choice(9, _OFFER[2], _without_outliers, close_to_algebra=True),
     "S10": _choice(10, _OFFER[3], _EXPERIMENT[3]),
-    "S12": _choice(12, f"group * {_BOTH_TASKS}", _both_tasks),
-    "S13": _choice(13, _BOTH_TASKS, _group(_both_tasks, _PATIENTS), repeats={"Table S12": True}),
+    "S12": _across_tasks(12, "group * Task * R", _both_tasks),
+    "S13": _across_tasks(
+        13, "Task * R", _group(_both_tasks, _PATIENTS), repeats={"Table S12": True}
+    ),
     "S14": _choice(14, _OFFER[4], _EXPERIMENT[4]),
     # In S16, S17 and S24 the cohort's inputs fix every variance.
     "S16 Exp. 2": _model(
