@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -112,6 +113,18 @@ class Design:
         """Σ log C(n, k): the only part of a binomial log-likelihood that merging rows changes."""
         n, k = (each[self.weights > 1] for each in (self.weights, self.weights * self.y))
         return float((gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)).sum())
+
+    @cached_property
+    def absorbed(self) -> dict[tuple[str, str], np.ndarray]:
+        """By group and name, the columns of Z for each random effect that X can stand in for."""
+        found = {}
+        for block in self.blocks:
+            if block.n_levels <= len(self.columns):
+                indicators = block.codes[:, None] == np.arange(block.n_levels)
+                for name, column in zip(block.names, block.z.T, strict=True):
+                    if spans(self.x, z := indicators * column[:, None]):
+                        found[block.name, name] = z
+        return found
 
     def take(self, rows: np.ndarray) -> "Design":
         """The matrices of the rows at these positions, for an engine."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from decisionbook.stats.mixed.columns import listing, spelt_twice
-from decisionbook.stats.mixed.design import INTERCEPT, Block, Design, independent_columns, spans
+from decisionbook.stats.mixed.design import INTERCEPT, Block, Design, independent_columns
 from decisionbook.stats.mixed.estimates import Estimates, orthonormal
 from decisionbook.stats.mixed.small_sample import Dispersion
 
@@ -48,11 +48,11 @@ def untestable(design: Design, contrasts: np.ndarray) -> np.ndarray:
     If Z = XB for some random effect, the restricted likelihood ignores that effect's variance σ².
     Yet the variance of c′β holds σ²|c′B|², which is arbitrary unless c′B = 0.
     """
-    if not (absorbed := _absorbed(design)):
+    if not design.absorbed:
         return np.zeros(len(contrasts), dtype=bool)
     # On orthonormal columns, c′B is small or not whatever the predictors' units.
     basis = orthonormal(design.x)
-    c, b = contrasts @ basis, (design.x @ basis).T @ np.hstack([*absorbed.values()])
+    c, b = contrasts @ basis, (design.x @ basis).T @ np.hstack([*design.absorbed.values()])
     sizes = np.outer(np.linalg.norm(c, axis=1), np.linalg.norm(b, axis=0))
     return np.any(np.abs(c @ b) > 1e-7 * sizes, axis=1)
 
@@ -152,21 +152,9 @@ def _predicts_every_row(design: Design, estimates: Estimates) -> bool:
     return np.array_equal(estimates.linear_predictor(design, estimates.modes) > 0, design.y == 1)
 
 
-def _absorbed(design: Design) -> dict[tuple[str, str], np.ndarray]:
-    """The columns of Z for each random effect that the fixed effects can stand in for."""
-    found = {}
-    for block in design.blocks:
-        if block.n_levels <= len(design.columns):
-            indicators = block.codes[:, None] == np.arange(block.n_levels)
-            for name, column in zip(block.names, block.z.T, strict=True):
-                if spans(design.x, z := indicators * column[:, None]):
-                    found[block.name, name] = z
-    return found
-
-
 def _confounded(design: Design) -> str:
     """A variance that the likelihood does not depend on, which a search leaves where it began."""
-    for group, effect in _absorbed(design):
+    for group, effect in design.absorbed:
         return f"the fixed effects already give each {group} its own {effect}"
     for a, b in itertools.combinations(design.blocks, 2):
         alike = a.n_levels == b.n_levels and set(a.names) & set(b.names)

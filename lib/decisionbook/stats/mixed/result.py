@@ -388,8 +388,9 @@ class MixedFit:
 
     def _untestable(self, contrasts: np.ndarray) -> np.ndarray:
         # The small-sample test, which measures the overdispersion, rests on REML too.
-        uses_reml = self.estimator == "REML" or self._overdispersion is not None
-        return untestable(self._design, contrasts) & uses_reml
+        if self.estimator == "REML" or self._overdispersion is not None:
+            return untestable(self._design, contrasts)
+        return np.zeros(len(contrasts), dtype=bool)
 
     def _joint_test(self, rows: np.ndarray) -> tuple[float, int, float, float]:
         """F, from independent t's (Fai and Cornelius 1996, doi 10.1080/00949659608811740)."""
