@@ -48,9 +48,6 @@ def corrected(design: Design, laplace: Estimates, engine: Engine) -> tuple[Estim
     So REML's allowance for few units is kept, and so is any variance that linearising misses.
     """
     working, dispersion = _linear_model(design, laplace)
-    residual_variance = dispersion.ratio / laplace.linearised(design)[2].mean()
-    start = [covariance / residual_variance for covariance in laplace.covariances]
-
     pairs = zip(design.blocks, laplace.covariances, strict=True)
     variance = sum(np.vdot(b.z @ covariance, b.z) for b, covariance in pairs) / len(design.y)
 
@@ -58,6 +55,8 @@ def corrected(design: Design, laplace: Estimates, engine: Engine) -> tuple[Estim
         found = engine(working, options)
         if not (found.singular and variance > WIDE_SD**2):
             return found
+        residual_variance = dispersion.ratio / laplace.linearised(design)[2].mean()
+        start = [covariance / residual_variance for covariance in laplace.covariances]
         again = engine(working, replace(options, start=start))
         return again if again.converged and again.loglik > found.loglik + 1e-3 else found
 
