@@ -59,10 +59,39 @@ def test_the_gradient_search_ends_where_glmm_does(plain_fit, formula, se):
     assert True in singular
 
 
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+def test_one_intercept_needs_no_descent_where_glmm_finds_the_second_is_zero(
+    plain_fit, monkeypatch, unit
+):
+    monkeypatch.setattr(laplace, "_descend", lambda cost: None)
+    formula, shortcuts = "y ~ x + offset(item / 30) + (1 | who) + (1 | who:block)", 0
+    for seed in range(10):
+        rows = choices(seed, item_sd=0).eval("block = item % 3").sample(300, random_state=seed)
+        full = plain_fit(rows.assign(x=unit * rows.x), formula, se="conditional")
+        found = laplace.search(full._design)
+        assert (found is not None) == (full.random_sd["who:block"].item() < 1e-3)
+        if found:
+            shortcuts += 1
+            assert found.loglik == pytest.approx(full.loglik, abs=1e-7)
+            assert found.beta == pytest.approx(full.coefficients.estimate.to_numpy(), rel=1e-4)
+            assert found.vcov == pytest.approx(full.vcov.to_numpy(), rel=1e-3)
+    assert 0 < shortcuts < 10
+
+
 def test_the_gradient_search_leaves_huge_variances_to_glmm(plain_fit):
     rows, formula = choices(0, item_sd=12), "y ~ x + (1 + x | who) + (1 | item)"
     full = plain_fit(rows, formula)
     assert full.random_sd["item"].item() > 5 and laplace.search(full._design) is None
+    assert_same(fit_mixed(rows, formula, "binomial", df="normal"), full)
+
+
+def test_a_rare_outcome_does_not_end_on_the_lower_of_two_peaks(plain_fit):
+    rng = np.random.default_rng(7)
+    rows = pd.DataFrame({"who": rng.integers(100, size=600), "item": rng.integers(60, size=600)})
+    rows["y"] = rng.random(600) < expit(rng.normal(-4.5, 1, 100)[rows.who])
+    formula = "y ~ 1 + (1 | who) + (1 | item)"
+    full = plain_fit(rows, formula)
+    assert laplace.search(full._design).loglik < full.loglik - 0.1
     assert_same(fit_mixed(rows, formula, "binomial", df="normal"), full)
 
 

@@ -81,20 +81,11 @@ def _on_cells(design: Design, options: Options) -> Estimates:
     if design.family is not BINOMIAL:
         return _search(design, options)
     cells = _merged(design)
-    found = _with_second_group(cells) if laplace.suits(cells) else None
+    found = laplace.search(cells) if laplace.suits(cells) else None
     # Only glmm gives SEs from the Hessian, and it is quick wherever they exist.
     if not found or (options.hessian and not found.singular):
         found = _search(cells, options)
     return replace(found, loglik=found.loglik - cells.log_orders + design.log_orders)
-
-
-def _with_second_group(design: Design) -> Estimates | None:
-    # One intercept takes glmm very little time, and is often all that the data support.
-    if len(design.blocks[0].columns) == 1:
-        alone = _on_cells(replace(design, blocks=design.blocks[:1]), Options())
-        if alone.converged and (found := laplace.with_no_second_variance(design, alone)):
-            return found
-    return laplace.search(design)
 
 
 def _search(design: Design, options: Options) -> Estimates:
@@ -125,6 +116,9 @@ def _merged(design: Design) -> Design:
     """A logistic model with one row for each set of rows that differ only in their outcome."""
     # Each random slope is a column of X here.
     keys = np.c_[design.x, design.offset, *(block.codes for block in design.blocks)]
+    # Equal rows have equal sums, which are much quicker to compare.
+    if pd.Index(sum(keys.T)).is_unique:
+        return design
     # Rows are compared as bytes. Adding 0 turns -0.0 into 0.0.
     as_bytes = np.add(keys, 0.0, order="C").view(f"V{keys[0].nbytes}").ravel()
     cell = pd.factorize(as_bytes.astype(object))[0]

@@ -23,10 +23,13 @@ from decisionbook.stats.mixed.families import BINOMIAL
 
 # H is dense in the first term's effects, and between those and the second group's.
 MOST_EFFECTS, MOST_LEVELS = 400, 2000
-# With fewer rows, or an SD above the largest, f can have several minima. We leave those to glmm.
-FEWEST_ROWS = 200
+# With fewer rows, fewer of either outcome, or an SD above the largest, f can have several minima.
+# We leave those to glmm.
+FEWEST_ROWS, FEWEST_OUTCOMES = 200, 50
 # In log-odds per SD of a predictor. A coefficient beyond its limit suggests separation.
 _ZERO_SD, _START_SD, _LARGEST_SD, _LARGEST_BETA = 1e-3, 0.3, 5, 20
+# So does this ratio of the most information about β to the least.
+_SEPARATED = 1e8
 # The searches end at this gradient, and at this step of the modes.
 _FLAT, _LAST_STEP = 1e-4, 1e-6
 # NumPy and SciPy each have threads of their own. Taking turns, they would be 15 times slower.
@@ -38,7 +41,9 @@ def suits(design: Design) -> bool:
         return False
     main, second = design.blocks
     fits = main.n_levels * len(main.columns) <= MOST_EFFECTS and second.n_levels <= MOST_LEVELS
-    return fits and len(design.y) >= FEWEST_ROWS and len(second.columns) == 1
+    rarer = min(design.weights @ design.y, design.weights @ (1 - design.y))
+    is_enough = len(design.y) >= FEWEST_ROWS and rarer >= FEWEST_OUTCOMES
+    return fits and is_enough and len(second.columns) == 1
 
 
 @_on_one_thread
@@ -48,7 +53,16 @@ def search(design: Design) -> Estimates | None:
     x_basis, z_basis = orthonormal(design.x), orthonormal(main.z)
     blocks = [replace(main, z=main.z @ z_basis), second]
     cost = _Cost(replace(design, x=design.x @ x_basis, blocks=blocks))
-    p, q = len(x_basis), len(z_basis)
+    # One intercept is often all that the data support, and takes very little time.
+    best = _with_no_second_variance(cost) if len(z_basis) == 1 else None
+    if best is None and (best := _descend(cost)) is None:
+        return None
+    return cost.estimates(best).in_basis(x_basis, [z_basis, np.eye(1)], reml=False)
+
+
+def _descend(cost: "_Cost") -> np.ndarray | None:
+    design, main = cost.design, cost.design.blocks[0]
+    p, q = design.x.shape[1], main.z.shape[1]
     start = np.r_[np.zeros(p), np.eye(q).ravel(), _START_SD]
     # The search moves in units of rough standard errors, so that one tolerance suits everything.
     of_sds = np.append(np.full(q * q, 1 / main.n_levels), 10 / design.weights.sum())
@@ -62,20 +76,39 @@ def search(design: Design) -> Estimates | None:
     best = start + units @ found.x
     beta, root, sd = cost.split(best)
     widest, slope = np.maximum(np.linalg.norm(root, 2), abs(sd)), abs(found.jac).max()
-    if not (slope < _FLAT and widest < _LARGEST_SD and abs(beta).max() < _LARGEST_BETA):
-        return None
-    return cost.estimates(best).in_basis(x_basis, [z_basis, np.eye(1)], reml=False)
+    in_range = widest < _LARGEST_SD and abs(beta).max() < _LARGEST_BETA
+    return best if slope < _FLAT and in_range else None
 
 
-@_on_one_thread
-def with_no_second_variance(design: Design, alone: Estimates) -> Estimates | None:
-    """From a fit of the first term `alone`, the whole fit, if f rises as s leaves zero."""
-    point = np.r_[alone.beta, square_root(alone.covariances[0]).ravel(), _ZERO_SD]
-    if _Cost(design)(point)[1][-1] <= 0:
-        return None
-    covariances = [*alone.covariances, np.zeros((1, 1))]
-    modes = [*alone.modes, np.zeros((design.blocks[1].n_levels, 1))]
-    return replace(alone, covariances=covariances, modes=modes, singular=True)
+def _with_no_second_variance(cost: "_Cost") -> np.ndarray | None:
+    """The optimum at s = 0 for an intercept of variance τ, if it settles and f rises with s.
+
+    A level with the mode b has h = Σw + 1/τ and k = Σg / h, where g is as in `_Cost`. Each round
+    takes Newton's step in β and b, as if log det(H) were linear in β, and solves df/dτ = 0 as
+
+        τ = Σ b (b − 2k) / Σ (1 − 1/τh).
+    """
+    design, x, i = cost.design, cost.design.x, cost.i
+    beta, b, variance = np.zeros(x.shape[1]), np.zeros(design.blocks[0].n_levels), 1.0
+    for _ in range(30):
+        chance = expit(x @ beta + design.offset + b[i])
+        r, w = design.weights * (design.y - chance), design.weights * chance * (1 - chance)
+        h, across = np.bincount(i, w) + 1 / variance, _sums(w, x, i, len(b))
+        g = w * (1 - 2 * chance) / (2 * h[i])
+        pull, k = (np.bincount(i, r) - b / variance) / h, np.bincount(i, g) / h
+        information = (x.T * w) @ x - (across.T / h) @ across
+        if np.linalg.cond(information) > _SEPARATED:
+            break
+        step = np.linalg.solve(information, (r - g) @ x - (pull - k) @ across)
+        beta, b = beta + step, b + pull - across @ step / h
+        before, variance = variance, b @ (b - 2 * k) / (1 - 1 / (variance * h)).sum()
+        if not (_ZERO_SD**2 < variance < _LARGEST_SD**2 and abs(beta).max() < _LARGEST_BETA):
+            break
+        if abs(np.r_[step, pull, variance / before - 1]).max() < _LAST_STEP:
+            sd = np.sqrt(variance)
+            cost.modes[0][:, 0] = b / sd
+            return np.r_[beta, sd, 0] if cost(np.r_[beta, sd, _ZERO_SD])[1][-1] > 0 else None
+    return None
 
 
 class _Cost:
