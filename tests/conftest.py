@@ -16,7 +16,7 @@ from record import same_to_last_digit
 from decisionbook import paths
 from decisionbook.evidence import published
 from decisionbook.evidence.intervals import face_value, is_number
-from decisionbook.settings import FEWER_COLLECTIONS, Setting
+from decisionbook.settings import Setting, collect_less_garbage
 from decisionbook.site.builder import WORK
 from decisionbook.site.chapters import (
     INLINE_FIGURES,
@@ -34,7 +34,7 @@ os.environ["MPLBACKEND"] = INLINE_FIGURES
 nbval.kernel.start_new_kernel = partial(
     nbval.kernel.start_new_kernel, extra_arguments=KERNEL_ARGUMENTS
 )
-exec(FEWER_COLLECTIONS)
+collect_less_garbage()
 FINGERPRINT_AT_START = pytest.StashKey[str]()
 
 

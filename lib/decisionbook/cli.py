@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from decisionbook.errors import BuildError, InputError
+from decisionbook.settings import collect_less_garbage
 
 _STOPPING_SIGNALS = {"SIGINT", "SIGHUP", "SIGTERM"}
 
@@ -149,4 +150,5 @@ def program() -> NoReturn:
         # nohup ignores SIGHUP on purpose.
         if number.name in _STOPPING_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, stop)
+    collect_less_garbage()
     sys.exit(main())

@@ -1,11 +1,11 @@
 """Every environment variable. Settings travel in them because notebook kernels inherit them."""
 
+import atexit
+import gc
 import os
 from enum import StrEnum
 
 FEWEST_REPLICATES, MOST_REPLICATES = 10, 1000
-# Code for the build's processes to run first. It takes an eighth off imports, compiling and Sphinx.
-FEWER_COLLECTIONS = "__import__('gc').set_threshold(50000)"
 
 
 class Setting(StrEnum):
@@ -24,3 +24,9 @@ class Setting(StrEnum):
     def get(self) -> str:
         """Its value, or an empty string."""
         return os.environ.get(self, "")
+
+
+def collect_less_garbage() -> None:
+    """For our own processes: an eighth off imports and compiling, and 0.5 s off the exit."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -13,7 +13,6 @@ from zipfile import BadZipFile, ZipFile
 from zlib import error as ZlibError
 
 import ftfy
-import openpyxl
 
 from decisionbook.errors import InputError
 
@@ -144,6 +143,9 @@ def open_text(file: Path) -> Iterator[TextIO]:
 @contextmanager
 def open_sheets(file: Path) -> Iterator[list[Any]]:
     """A workbook's sheets, to be read a row at a time with `sheet_rows`."""
+    # Slow to import, and most files are text.
+    import openpyxl
+
     try:
         with ZipFile(file) as archive:
             unpacked = sum(part.file_size for part in archive.infolist())

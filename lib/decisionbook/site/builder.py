@@ -13,7 +13,7 @@ import pooch
 
 from decisionbook.errors import BuildError, InputError
 from decisionbook.paths import IS_CHECKOUT, ROOT
-from decisionbook.settings import FEWER_COLLECTIONS, FEWEST_REPLICATES, MOST_REPLICATES, Setting
+from decisionbook.settings import FEWEST_REPLICATES, MOST_REPLICATES, Setting
 
 MANIFEST = ".decisionbook-site"
 SCRATCH_PREFIX = ".new-"
@@ -21,7 +21,8 @@ WORK = (ROOT / "_build" if IS_CHECKOUT else pooch.os_cache("decisionbook")) / "w
 # Ctrl-C reaches this process too, and should end it without a traceback.
 _JUPYTER_BOOK = (
     "import signal; signal.signal(signal.SIGINT, signal.SIG_DFL); "
-    f"{FEWER_COLLECTIONS}; from jupyter_book.cli.main import main; main()"
+    "from decisionbook.settings import collect_less_garbage; collect_less_garbage(); "
+    "from jupyter_book.cli.main import main; main()"
 )
 
 

@@ -26,11 +26,12 @@ from sphinx_external_toc.parsing import parse_toc_yaml
 
 import decisionbook
 from decisionbook.errors import BuildError, InputError
-from decisionbook.settings import FEWER_COLLECTIONS, Setting
+from decisionbook.settings import Setting
 
 # With any other backend, such as a server's Agg, a notebook shows no figures.
 INLINE_FIGURES = "module://matplotlib_inline.backend_inline"
-KERNEL_ARGUMENTS = ["--log-level=ERROR", f"--IPKernelApp.exec_lines={FEWER_COLLECTIONS}"]
+_FIRST_LINE = "__import__('decisionbook.settings').settings.collect_less_garbage()"
+KERNEL_ARGUMENTS = ["--log-level=ERROR", f"--IPKernelApp.exec_lines={_FIRST_LINE}"]
 MOST_AT_ONCE = 4
 CORE_LIMITS = ["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"]
 
@@ -47,6 +48,8 @@ class Kernels:
         client = nbclient.NotebookClient(notebook, **options)
         # If `execute` started it, a kernel stopped early would leave a traceback at exit.
         client.km = client.create_kernel_manager()
+        # Now and then a kernel hangs on its way out, after all its work is done.
+        client.km.shutdown_wait_time = 1
         client.start_new_kernel(**launch)
         self._clients.append(client)
         if self._stopped:
