@@ -14,7 +14,7 @@ from decisionbook.stats.mixed.design import build_design, independent_columns
 from decisionbook.stats.mixed.diagnose import is_overdispersed, untestable
 from decisionbook.stats.mixed.estimates import Estimates
 from decisionbook.stats.mixed.families import family_named
-from decisionbook.stats.mixed.fit import fit_design
+from decisionbook.stats.mixed.fit import fit_design, starting_covariances
 from decisionbook.stats.mixed.formula import parse_formula
 from decisionbook.stats.mixed.result import MixedFit
 from decisionbook.stats.rates import ALPHA, rates
@@ -89,6 +89,7 @@ def power(
 
     world, excess = model._with(effects), model._overdispersion
     scatter = excess.scatter if excess and is_overdispersed(model._design, excess) else 0
+    start = starting_covariances(model._design, model)
 
     def study(job: tuple[int, int]) -> list[float]:
         rng = np.random.default_rng([seed, *job])
@@ -97,7 +98,7 @@ def power(
         # With few people an outcome may never vary, or a level may not be drawn.
         columns = [design.x, *(block.z for block in design.blocks)]
         if np.ptp(y) and all(independent_columns(each).all() for each in columns):
-            fit = fit_design(replace(design, y=y), model.engine)
+            fit = fit_design(replace(design, y=y), model.engine, start=start)
             if fit.converged:
                 return fit.coefficients.p[terms].tolist()
         return [np.nan] * len(terms)

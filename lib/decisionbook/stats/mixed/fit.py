@@ -94,7 +94,7 @@ def fit_mixed(
     design = build_design(pd.DataFrame(data), parsed, distribution, reference or {})
     if np.ptp(design.y) == 0:
         raise InputError(f"The outcome {parsed.outcome[0].label!r} is the same in every row.")
-    start = None if warm_start is None else _start(design, warm_start)
+    start = None if warm_start is None else starting_covariances(design, warm_start)
     return fit_design(design, engine, reml is None or bool(reml), df, se, start)
 
 
@@ -120,7 +120,8 @@ def fit_design(
     return MixedFit(design, estimates, engine, reml and is_linear, df, separated, dispersion)
 
 
-def _start(design: Design, earlier: MixedFit) -> list[np.ndarray] | None:
+def starting_covariances(design: Design, earlier: MixedFit) -> list[np.ndarray] | None:
+    """An earlier fit's covariances, relative to the residual's, as a `start` for `fit_design`."""
     sizes = [len(block.columns) for block in design.blocks]
     if not isinstance(earlier, MixedFit) or sizes != list(map(len, earlier._estimates.covariances)):
         raise InputError("warm_start must be an earlier fit with the same random terms.")
