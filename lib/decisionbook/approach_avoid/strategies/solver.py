@@ -43,6 +43,8 @@ COARSE_RATES = np.array([*range(256, 32, -16), 36, 24, 16, 8, 4, 1, 1e-5, 0]) / 
 FINE_RATES = np.append(np.linspace(COARSE_RATES[:-2], COARSE_RATES[1:-1], 17)[:-1].T, [1e-7, 0])
 NARROWEST = 2e-7
 TOLERANCE = 1e-5
+# For a count that starts at a plain 0, Numba compiles every function that receives it twice.
+_ZERO: Any = np.int64(0)
 # The rest are rules of thumb, which trade time against thoroughness. Costs are in nats. The tests
 # hold the result to a pattern search from the paper's starts.
 # A start from the neighbouring rate is softened if it costs this much more than it did there.
@@ -110,7 +112,7 @@ def search_rates(
 
     It tries the falling rates of `grid`, then halves each interval that might hide a better fit.
     """
-    p, free = packed[0], 0
+    p, free = packed[0], _ZERO
     for t in range(len(trials)):
         free += 1 if trials[t].Forced == 0 else 0
     data = np.zeros((3, math.ceil(free / LANES) * LANES))
@@ -126,7 +128,7 @@ def search_rates(
     count = len(grid)
     for i in range(count):
         rates[i], starts[i], lower[i] = grid[i], max(i - 1, 0), i + 1 if i + 1 < count else -1
-    costs[0], done, best, best_cost, best_weights = 0.0, 0, 0, np.inf, weights[0]
+    costs[0], done, best, best_cost, best_weights = 0.0, _ZERO, 0, np.inf, weights[0]
     while done < count:
         for i in range(done, count):
             p.alpha = rates[i]
@@ -145,12 +147,12 @@ def search_rates(
                 return best_cost + guessing, rates[best], best_weights
         done = count
 
-        before, high = 0, 0
+        before = high = _ZERO
         while lower[high] >= 0 and count < room:
             low = lower[high]
             after = lower[low] if lower[low] >= 0 else low
             if rates[high] - rates[low] > NARROWEST:
-                switches = 0
+                switches = _ZERO
                 for t in range(free):
                     switches += 1 if branches[high, t] != branches[low, t] else 0
                 hope = _could_reach(rates, costs, before, high, low, after, switches)
@@ -205,7 +207,7 @@ def _restart(
     """A mixture has several optima, so descend from other starts: more of them if `far`."""
     close, sharp = cost < rival + _CLOSE, (0.0, 0.0, 0.0)
     if on_grid or close:
-        sharp = sharpest(data[:, :free], split, bound, min(cost, rival) + _CLOSE_IF_SHARP)
+        sharp = sharpest(data, split, bound, min(cost, rival) + _CLOSE_IF_SHARP)
     largest = 1e-9
     for t in range(free if far else 0):
         largest = max(largest, abs(data[FIRST, t]), abs(data[SECOND, t]))

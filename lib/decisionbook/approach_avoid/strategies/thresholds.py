@@ -238,7 +238,7 @@ def _window(
                 reach = np.inf
         if sign > 0:
             high = min(high, reach)
-        else:
+        elif sign < 0:
             low = max(low, -reach)
         if low >= high:
             break
@@ -250,9 +250,8 @@ def _next_value(data: np.ndarray, split: float, upper: bool, above: float, limit
     """Return the least value beyond `above` that meets this threshold, or else `limit`."""
     for t in range(data.shape[1]):
         for value in (data[FIRST, t], data[SECOND, t]):
-            limit = (
-                value if ((value > split) == upper) & (above < value) & (value < limit) else limit
-            )
+            if (above < value) & (value < limit) and data[SIGN, t] and (value > split) == upper:
+                limit = value
     return limit
 
 
@@ -261,11 +260,10 @@ def _lowest_cost(data: np.ndarray, split: float, a: float, b: float, c: float, d
     """Bound the cost for γpos in a..b and γneg in c..d; exact if no value lies in either."""
     certain = 0
     for t in range(data.shape[1]):
-        x, y = data[FIRST, t], data[SECOND, t]
-        approach = (x > (a if x > split else c)) & (y > (a if y > split else c))
-        avoid = (x < (b if x > split else d)) & (y < (b if y > split else d))
-        is_certain = approach if data[SIGN, t] > 0 else avoid
-        certain += 1 if is_certain else 0
+        sign, x, y = data[SIGN, t], data[FIRST, t], data[SECOND, t]
+        approach = (sign > 0) & (x > (a if x > split else c)) & (y > (a if y > split else c))
+        avoid = (sign < 0) & (x < (b if x > split else d)) & (y < (b if y > split else d))
+        certain += 1 if approach | avoid else 0
     return -math.log(2) * certain
 
 
@@ -276,6 +274,7 @@ def sharpest(data: np.ndarray, split: float, bound: float, rival: float) -> Weig
     In that limit a choice has probability 1, ½ or 0, as both paths, one or neither would lead to
     it. Such fits can beat every smooth one, and no slope leads to them. So they are found by
     counting: with no choice impossible, the cost is -log 2 for each choice that is certain.
+    The padding stays in `data`, as only whole rows can be counted on vector units.
     """
     best = (0.0, 0.0, 0.0)
     a, end = _window(data, split, True, np.nan, -bound, bound)
