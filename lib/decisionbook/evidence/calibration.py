@@ -52,9 +52,10 @@ class Calibration:
 
     def covers(self, numbers: pd.DataFrame) -> pd.Series:
         """Which rows of `numbers` (see `published.numbers`) are inputs of the cohort."""
-        covered = pd.Series(False, numbers.index)
+        covered, items = pd.Series(False, numbers.index), set(numbers["item"])
         for reads in self.reads:
-            covered |= reads.selects(numbers)
+            if reads.item in items:
+                covered |= reads.selects(numbers)
         return covered & (numbers.study == self.study)
 
     def values(self, item: str, quantity: str, column: str = "") -> pd.Series:

@@ -5,7 +5,7 @@ term (its row) and quantity (``"estimate"``, ``"se"``, ``"aic"`` and so on).
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -168,12 +168,12 @@ def _numbers(study: str) -> pd.DataFrame:
     unlisted = [file.name for file in folders()[study].glob("*.csv") if file.stem not in listed]
     if unlisted := [*unlisted, *{*footers["item"], *text["item"]}.difference(items)]:
         raise InputError(f"{_file(study, 'items')} has no item for {min(unlisted)!r}")
-    parts = []
-    for item in items:
-        if _has_table(study, item):
-            parts.append(_cells(table(study, item).assign(item=item)))
-        parts += [_cells(footers[footers["item"] == item]), text[text["item"] == item]]
-    rows = pd.concat(parts, ignore_index=True).assign(study=study)[[*KEY, "published"]]
+    tables = [table(study, item).assign(item=item) for item in items if _has_table(study, item)]
+    cells = [cell for wide in (*tables, footers) for cell in _cells(wide)]
+    rows = pd.DataFrame([*cells, *text.to_dict("records")], columns=[*KEY, "published"], dtype=str)
+    rows = rows.assign(study=study).sort_values(
+        "item", key=items.get_indexer_for, kind="stable", ignore_index=True
+    )
     problems = {
         # A blank in text.csv stands for a result that is only drawn.
         "is not one number": ~rows.published.map(is_number).astype(bool) & (rows.published != ""),
@@ -186,12 +186,14 @@ def _numbers(study: str) -> pd.DataFrame:
     return rows
 
 
-def _cells(wide: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cell that is a number or starts like one. The others are blanks and labels."""
-    cells = wide.set_index(["item", "column", "term"]).rename_axis(columns="quantity")
-    cells = cells.stack().rename("published").reset_index()
-    is_meant = cells.published.map(lambda text: is_number(text) or _NUMERIC.match(text))
-    return cells[is_meant.astype(bool)]
+def _cells(wide: pd.DataFrame) -> Iterator[dict[str, str]]:
+    """Each cell that is a number or starts like one. The others are blanks and labels."""
+    for row in wide.to_numpy():
+        cells = list(zip(wide.columns, row, strict=True))
+        place = {name: text for name, text in cells if name in ("item", "column", "term")}
+        for name, text in cells:
+            if name not in place and (is_number(text) or _NUMERIC.match(text)):
+                yield {**place, "quantity": name, "published": text}
 
 
 def numbers(study: str, item: str | None = None, column: str | None = None) -> pd.DataFrame:

@@ -53,6 +53,7 @@ def _declared(item: str, quantity: str) -> pd.Series:
     return CALIBRATION.values(item, quantity)
 
 
+@cache
 def _model_8(quantity: str, role: str | None) -> pd.Series:
     """Model 8's numbers for the terms with one path's replay, or with neither's."""
     values = _declared("Model 8", quantity)

@@ -98,7 +98,8 @@ def label(value: Any) -> str:
 def numbers(column: pd.Series) -> np.ndarray:
     if column.dtype.kind in "mM":
         raise InputError(f"Column {column.name!r} holds dates or times. Convert it to numbers.")
-    values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    numeric = column if column.dtype.kind in "iuf" else pd.to_numeric(column, errors="coerce")
+    values = numeric.to_numpy(dtype=float, na_value=np.nan)
     require(np.isfinite(values), column, "a finite number")
     require(np.abs(values) < 1e30, column, "a number smaller than 1e30")
     return values

@@ -163,9 +163,10 @@ def build_design(
 ) -> Design:
     """With no outcome in `formula`, every ``y`` is missing."""
     data = prepared(data, formula.columns)
-    blank = data.isna()
-    missing = {str(name): int(count) for name, count in blank.sum().items() if count}
-    rows = data[~blank.any(axis=1).to_numpy()] if missing else data
+    blank = data.isna().to_numpy()
+    counts = zip(data.columns, blank.sum(axis=0), strict=True)
+    missing = {str(name): int(count) for name, count in counts if count}
+    rows = data[~blank.any(axis=1)] if missing else data
     if not len(rows):
         cause = f"each has a missing value in {listing(missing)}" if missing else "it is empty"
         raise InputError(f"The table has no usable row: {cause}.")

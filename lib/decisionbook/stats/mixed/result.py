@@ -415,15 +415,8 @@ class MixedFit:
             df, se = self._df(contrasts), np.sqrt(variance)
             statistic = estimate / se
         margin = stdtrit(df, 0.975) * se
-        return pd.DataFrame(
-            {
-                "estimate": estimate,
-                "se": se,
-                "statistic": statistic,
-                "df": df,
-                "p": 2 * stdtr(df, -np.abs(statistic)),
-                "low": estimate - margin,
-                "high": estimate + margin,
-            },
-            index,
+        p = 2 * stdtr(df, -np.abs(statistic))
+        table = np.column_stack(
+            [estimate, se, statistic, df, p, estimate - margin, estimate + margin]
         )
+        return pd.DataFrame(table, index, ["estimate", "se", "statistic", "df", "p", "low", "high"])
