@@ -82,8 +82,8 @@ class Posterior:
         """Whether the hidden centre can be at x, y (equation 2). Takes numbers or arrays."""
         allowed = np.hypot(x, y) <= self.task.field_radius
         for (dot_x, dot_y), inside in zip(self.dots, self.inside, strict=True):
-            near = np.hypot(np.subtract(x, dot_x), np.subtract(y, dot_y)) <= self.task.radius + EDGE
-            allowed = allowed & (near == inside)
+            squares = np.subtract(x, dot_x) ** 2 + np.subtract(y, dot_y) ** 2
+            allowed = allowed & ((squares <= (self.task.radius + EDGE) ** 2) == inside)
         return allowed
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq, least_squares
-from scipy.special import entr, expit
 
 from decisionbook.evidence.calibration import design_matrix, matched_scores
 from decisionbook.evidence.published import INTERCEPT, MODEL, factors
@@ -264,12 +263,15 @@ def expected_fit(trials: ArrayLike, means: ArrayLike, root: np.ndarray) -> Expec
     """
     rows, repeats = np.unique(trials, axis=0, return_counts=True)
     scores = matched_scores(np.random.default_rng(0), TYPICAL_PEOPLE, len(root))
-    chance = expit((np.asarray(means) + scores @ root.T) @ rows.T)
+    log_odds = (np.asarray(means) + scores @ root.T) @ rows.T
+    # The likelier choice has the chance P = 1 / (1 + odds), for these odds against it.
+    odds = np.exp(-abs(log_odds))
+    chance = 1 / (1 + odds)
     weights = repeats * chance * (1 - chance)
-    information = (rows.T * weights[:, None, :]) @ rows
+    information = np.tensordot(weights, rows[:, :, None] * rows[:, None], 1)
     # inv(S + inv(I)) = inv(1 + IS) I, which needs no inverse of I.
     gain = np.eye(len(root)) + information @ root @ root.T
-    entropy = (entr(chance) + entr(1 - chance)) @ repeats
+    entropy = (abs(log_odds) * (1 - chance) - np.log(chance)) @ repeats
     return Expected(
         np.linalg.solve(gain, information).mean(axis=0),
         np.mean(2 * entropy + np.linalg.slogdet(gain)[1]),
