@@ -5,6 +5,8 @@ PYTEST_IN_PARALLEL := LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 RAYON_NUM_THREADS=1
 NOTEBOOKS := book/notes.md book/own_data/index.md $(wildcard book/own_data/*/*.md chapters/*/*.md)
 INSTALLED := .venv/installed
 INSTALLED_FOR_BOOK := .venv/installed-for-book
+# As pip does for all else. Where Python may not keep bytecode, every process would compile it anew.
+COMPILE_LIBRARY := $(BIN)/python -m compileall -q lib
 # The tests and the build share their outputs only if they look for public data in one place.
 export DECISIONBOOK_DATA ?= $(abspath $(wildcard ../shared/data))
 
@@ -59,11 +61,13 @@ clean:
 $(INSTALLED): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt -e .
+	$(COMPILE_LIBRARY)
 	touch $@ $(INSTALLED_FOR_BOOK)
 
 $(INSTALLED_FOR_BOOK): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.txt -e .
+	$(COMPILE_LIBRARY)
 	touch $@
 
 .lme4/installed: environment.yml
