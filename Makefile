@@ -13,12 +13,12 @@ export DECISIONBOOK_DATA ?= $(abspath $(wildcard ../shared/data))
 .PHONY: book install lab test quick record lint lme4 test-lme4 test-site test-data clean
 
 book:
-	@echo "Building the site in _build/html. On two cores, the first install takes about 2 minutes and the first build 4 to 7."
+	@echo "Building the site in _build/html. On two cores, the first install takes about 2 minutes and the first build 4 to 5."
 	@$(MAKE) --no-print-directory --silent $(INSTALLED_FOR_BOOK)
 	$(BIN)/decisionbook build
 
 test:
-	@echo "Running the tests and every chapter. On two cores, the first install takes about 2 minutes and the tests 6 to 10."
+	@echo "Running the tests and every chapter. On two cores, the first install takes about 2 minutes and the tests 6 to 8."
 	@$(MAKE) --no-print-directory --silent $(INSTALLED)
 	$(PYTEST_IN_PARALLEL) --nbval --nbval-current-env -m "not lme4 and not site"
 
