@@ -85,14 +85,21 @@ def test_the_gradient_search_leaves_huge_variances_to_glmm(plain_fit):
     assert_same(fit_mixed(rows, formula, "binomial", df="normal"), full)
 
 
-def test_a_rare_outcome_does_not_end_on_the_lower_of_two_peaks(plain_fit):
-    rng = np.random.default_rng(7)
+def fit_to_a_rare_outcome(seed):
+    rng = np.random.default_rng(seed)
     rows = pd.DataFrame({"who": rng.integers(100, size=600), "item": rng.integers(60, size=600)})
     rows["y"] = rng.random(600) < expit(rng.normal(-4.5, 1, 100)[rows.who])
-    formula = "y ~ 1 + (1 | who) + (1 | item)"
-    full = plain_fit(rows, formula)
-    assert laplace.search(full._design).loglik < full.loglik - 0.1
-    assert_same(fit_mixed(rows, formula, "binomial", df="normal"), full)
+    return fit_mixed(rows, "y ~ 1 + (1 | who) + (1 | item)", "binomial")
+
+
+@pytest.mark.parametrize("seed, lme4_loglik", [(7, -54.89), (181, -50.86)])
+def test_of_two_peaks_the_gradient_search_takes_lme4s(seed, lme4_loglik):
+    assert fit_to_a_rare_outcome(seed).loglik == pytest.approx(lme4_loglik, abs=0.01)
+
+
+def test_a_variance_that_a_rare_outcome_blows_up_gets_a_note():
+    fit = fit_to_a_rare_outcome(2)
+    assert fit.random_sd.min() > 50 and "too rare" in fit.notes["separation"]
 
 
 def test_the_gradient_search_leaves_separated_rows_to_glmm():

@@ -12,6 +12,8 @@ from decisionbook.stats.mixed.small_sample import Dispersion
 
 # The chance that a sound model gets a note from each of the two checks that are tests.
 FALSE_ALARMS = 0.01
+# In log-odds. With random effects this wide, most levels are all but sure of one outcome.
+_SEPARATING_SD = 10
 
 
 def separating_terms(design: Design, estimates: Estimates) -> list[str]:
@@ -110,6 +112,12 @@ def _about_the_search(design: Design, estimates: Estimates, separated: list[str]
         notes["separation"] = (
             "Separation within groups: with the random effects, the model predicts every outcome "
             "correctly, so the data set no upper limit on the size of the estimates."
+        )
+    elif design.family.has_trials and estimates.random_variance(design) > _SEPARATING_SD**2:
+        notes["separation"] = (
+            f"Near separation within groups: the random effects' SD passes {_SEPARATING_SD} "
+            "log-odds, as when an outcome is too rare for so many levels. Laplace's approximation "
+            "fails there, so the size of the estimates means little. Try fewer random terms."
         )
     elif confounded := _confounded(design):
         notes["confounded"] = (

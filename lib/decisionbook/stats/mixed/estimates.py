@@ -70,6 +70,11 @@ class Estimates:
         random = (b.contribution(u) for b, u in zip(design.blocks, effects, strict=True))
         return sum(random, design.offset + design.x @ self.beta)
 
+    def random_variance(self, design: Design) -> float:
+        """The variance that the random effects give a row's η, on average."""
+        pairs = zip(design.blocks, self.covariances, strict=True)
+        return sum(np.vdot(b.z @ covariance, b.z) for b, covariance in pairs) / len(design.y)
+
     def linearised(self, design: Design) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's η, its residual on that scale, (y − μ) / μ′, and its weight, μ′² / var(y)."""
         family, eta = design.family, self.linear_predictor(design, self.modes)

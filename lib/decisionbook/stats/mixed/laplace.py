@@ -23,9 +23,8 @@ from decisionbook.stats.mixed.families import BINOMIAL
 
 # H is dense in the first term's effects, and between those and the second group's.
 MOST_EFFECTS, MOST_LEVELS = 400, 2000
-# With fewer rows, fewer of either outcome, or an SD above the largest, f can have several minima.
-# We leave those to glmm.
-FEWEST_ROWS, FEWEST_OUTCOMES = 200, 50
+# With fewer rows, or an SD above the largest, f can have several minima. We leave those to glmm.
+FEWEST_ROWS = 200
 # In log-odds per SD of a predictor. A coefficient beyond its limit suggests separation.
 _ZERO_SD, _START_SD, _LARGEST_SD, _LARGEST_BETA = 1e-3, 0.3, 5, 20
 # So does this ratio of the most information about β to the least.
@@ -41,9 +40,7 @@ def suits(design: Design) -> bool:
         return False
     main, second = design.blocks
     fits = main.n_levels * len(main.columns) <= MOST_EFFECTS and second.n_levels <= MOST_LEVELS
-    rarer = min(design.weights @ design.y, design.weights @ (1 - design.y))
-    is_enough = len(design.y) >= FEWEST_ROWS and rarer >= FEWEST_OUTCOMES
-    return fits and is_enough and len(second.columns) == 1
+    return fits and len(design.y) >= FEWEST_ROWS and len(second.columns) == 1
 
 
 @_on_one_thread

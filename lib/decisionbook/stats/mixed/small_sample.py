@@ -48,12 +48,10 @@ def corrected(design: Design, laplace: Estimates, engine: Engine) -> tuple[Estim
     So REML's allowance for few units is kept, and so is any variance that linearising misses.
     """
     working, dispersion = _linear_model(design, laplace)
-    pairs = zip(design.blocks, laplace.covariances, strict=True)
-    variance = sum(np.vdot(b.z @ covariance, b.z) for b, covariance in pairs) / len(design.y)
 
     def optimum(options: Options) -> Estimates:
         found = engine(working, options)
-        if not (found.singular and variance > WIDE_SD**2):
+        if not (found.singular and laplace.random_variance(design) > WIDE_SD**2):
             return found
         residual_variance = dispersion.ratio / laplace.linearised(design)[2].mean()
         start = [covariance / residual_variance for covariance in laplace.covariances]
