@@ -118,6 +118,7 @@ def outline(study: str) -> pd.DataFrame:
     return rows.reindex(columns=["title", "heading", "part_of"], fill_value="")
 
 
+@cache
 def parts_of(study: str, item: str) -> list[str]:
     """A figure's panels or, if it has none, the item itself."""
     items = outline(study)
@@ -189,6 +190,7 @@ def _numbers(study: str) -> pd.DataFrame:
 def _cells(wide: pd.DataFrame) -> Iterator[dict[str, str]]:
     """Each cell that is a number or starts like one. The others are blanks and labels."""
     for row in wide.to_numpy():
+        # Not a dictionary, which would hide a column that is named twice.
         cells = list(zip(wide.columns, row, strict=True))
         place = {name: text for name, text in cells if name in ("item", "column", "term")}
         for name, text in cells:

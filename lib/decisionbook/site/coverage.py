@@ -1,7 +1,6 @@
 """Which chapters cover which parts of the supplements, from each page's front matter."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from myst_parser.config.main import read_topmatter
@@ -9,8 +8,6 @@ from sphinx_external_toc.parsing import parse_toc_yaml
 
 from decisionbook.errors import BuildError, InputError
 from decisionbook.evidence import published
-
-_parts_of = cache(published.parts_of)
 
 
 @dataclass(frozen=True)
@@ -45,11 +42,11 @@ def _declared(file: Path) -> Declared:
 
 def pages_covering(declared: dict[str, Declared], study: str, item: str) -> list[str]:
     """The pages that cover an item, or any of its panels."""
-    wanted = set(_parts_of(study, item))
+    wanted = set(published.parts_of(study, item))
     return [
         page
         for page, each in declared.items()
-        if any(wanted & set(_parts_of(study, name)) for name in each.covers.get(study, []))
+        if any(wanted & set(published.parts_of(study, name)) for name in each.covers.get(study, []))
     ]
 
 

@@ -271,6 +271,7 @@ def expected_fit(trials: ArrayLike, means: ArrayLike, root: np.ndarray) -> Expec
     information = np.tensordot(weights, rows[:, :, None] * rows[:, None], 1)
     # inv(S + inv(I)) = inv(1 + IS) I, which needs no inverse of I.
     gain = np.eye(len(root)) + information @ root @ root.T
+    # −P log P − (1 − P) log(1 − P), where log(1 − P) = log P − |log-odds|.
     entropy = (abs(log_odds) * (1 - chance) - np.log(chance)) @ repeats
     return Expected(
         np.linalg.solve(gain, information).mean(axis=0),
