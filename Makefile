@@ -13,7 +13,7 @@ export DECISIONBOOK_DATA ?= $(abspath $(wildcard ../shared/data))
 .PHONY: book install lab test quick record lint lme4 test-lme4 test-site test-data clean
 
 book:
-	@echo "Building the site in _build/html. On two cores, the first install takes about 2 minutes and the first build 4 to 5."
+	@echo "Building the site in _build/html. On two cores, the first install takes about 2 minutes and the first build 4 to 6."
 	@$(MAKE) --no-print-directory --silent $(INSTALLED_FOR_BOOK)
 	$(BIN)/decisionbook build
 
