@@ -47,7 +47,7 @@ def measure(people: pd.DataFrame) -> pd.Series:
 
 def _regress(people: pd.DataFrame, column: str, shift: int) -> pd.Series:
     shifted = people.assign(**{name: people[name] + shift for name in SUBSCORES})
-    fit = robust_regression(shifted, column, SUBSCORES)
+    fit = robust_regression(shifted, column, SUBSCORES, se="robustfit")
     beta, n, p = fit.coefficients.estimate, len(people), len(fit.coefficients)
     fitted = beta[INTERCEPT] + shifted[SUBSCORES] @ beta[SUBSCORES]
     # R² and AIC as for least squares, from a sum of squared errors.
