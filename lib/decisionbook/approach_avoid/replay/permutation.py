@@ -1,10 +1,10 @@
-"""Is a group's sequenceness larger than it would be for states in an arbitrary order?"""
+"""Is a group's sequenceness larger than chance, allowing for the search over lags?"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import pairwise, permutations
+from itertools import pairwise, permutations, product
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from decisionbook.approach_avoid.replay.tdlm import Paths, Sequenceness, second_
 from decisionbook.errors import InputError
 from decisionbook.stats.rates import ALPHA
 
-MOST_ORDERS = math.factorial(7)
+MOST_PERMUTATIONS = math.factorial(7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class PermutationTest:
     significant
         Whether it does.
     null
-        The peak under each relabelling of the states.
+        The peak under each permutation: of people's signs, or of the states.
     """
 
     curve: pd.Series = field(repr=False)
@@ -43,7 +43,7 @@ class PermutationTest:
 
 
 def permutation_test(
-    people: Sequence[Sequenceness], direction: str = "difference", *, rule: str = "exact"
+    people: Sequence[Sequenceness], direction: str = "difference", *, rule: str = "signs"
 ) -> PermutationTest:
     """Test a group's sequenceness at the 5% level, allowing for the search over lags.
 
@@ -54,49 +54,77 @@ def permutation_test(
     direction
         ``"forward"``, ``"backward"`` or ``"difference"``, which is two-sided.
     rule
-        ``"exact"`` ranks the true order of the states among all orders, or among 5,040 seeded
-        random ones if there are more than seven states. ``"authors"`` follows the authors' code,
-        for two paths of three states. It uses only orders whose every step crosses between the
-        paths, and gives more than 5% false positives.
+        ``"signs"`` flips the signs of whole people's curves, and so tests the mean of the
+        population that they came from. It needs six people, or five for a one-sided test.
+
+        The other rules relabel the states. They test only whether any of these people replay, and
+        often find a direction in a group whose members each have their own. ``"exact"`` ranks the
+        true order of the states among all orders. ``"authors"`` follows the authors' code, for two
+        paths of three states. It uses only orders whose every step crosses between the paths, and
+        gives more than 5% false positives.
+
+        Where there are more than 5,040 permutations, that many are drawn with a fixed seed.
     """
-    if rule not in ("exact", "authors"):
-        raise InputError(f"The rule must be 'exact' or 'authors', not {rule!r}.")
+    if rule not in ("signs", "exact", "authors"):
+        raise InputError(f"The rule must be 'signs', 'exact' or 'authors', not {rule!r}.")
     if isinstance(people, Sequenceness) or not len(people):
         raise InputError("Pass a list with one result of sequenceness() for each person.")
     if len({(p.paths, tuple(p.lags), p.weights.shape[-1]) for p in people}) > 1:
         raise InputError("Everyone must have the same paths, lags and number of states.")
     paths, lags = people[0].paths, people[0].lags
-    weights = np.mean([person.weights.mean(axis=0) for person in people], axis=0)
-    states = weights.shape[-1]
+    weights = np.array([person.weights.mean(axis=0) for person in people])
+    states, is_two_sided = weights.shape[-1], direction == "difference"
 
     steps = [len(path) - 1 for path in paths]
     contrast = np.average(second_level(paths, states, direction), axis=0, weights=steps)
-    orders = _all_orders(states) if rule == "exact" else crossing_orders(paths, states)
-    places = np.argsort([np.arange(states), *orders], axis=1)
-    relabelled = contrast[places[:, :, None], places[:, None, :]]
-    curves = np.tensordot(relabelled, weights, ((1, 2), (1, 2)))
-    heights = abs(curves) if direction == "difference" else curves
+    # The first of the curves is the observed one.
+    if rule == "signs":
+        own_curves = np.tensordot(weights, contrast)
+        curves = _sign_flips(len(people), is_two_sided) @ own_curves / len(people)
+        curves = np.vstack([own_curves.mean(axis=0), curves])
+    else:
+        orders = _all_orders(states) if rule == "exact" else crossing_orders(paths, states)
+        places = np.argsort([np.arange(states), *orders], axis=1)
+        relabelled = contrast[places[:, :, None], places[:, None, :]]
+        curves = np.tensordot(relabelled, weights.mean(axis=0), ((1, 2), (1, 2)))
+    heights = abs(curves) if is_two_sided else curves
     peak, null = heights[0].max(), heights[1:].max(axis=1)
 
-    if rule == "exact":
-        threshold = np.sort(null)[-1 - int(ALPHA * len(null))]
+    if rule == "authors":
+        threshold = np.quantile(null, 0.975 if is_two_sided else 0.95, method="hazen")
     else:
-        threshold = np.quantile(null, 0.975 if direction == "difference" else 0.95, method="hazen")
+        threshold = np.sort(null)[-1 - int(ALPHA * len(null))]
     return PermutationTest(
         pd.Series(curves[0], pd.Index(lags, name="lag"), name=direction),
         float(lags[heights[0].argmax()]),
         float(threshold),
-        # Orders with the same steps tie with the true one, but for floating-point error.
+        # Some permutations tie with the observed curve, but for floating-point error.
         bool(peak > threshold and not math.isclose(peak, threshold)),
         null,
     )
 
 
 @cache
+def _sign_flips(people: int, is_two_sided: bool) -> NDArray[np.int_]:
+    """A row of signs for each permutation, the first of which flips nobody."""
+    fewest = 6 if is_two_sided else 5
+    if people < fewest:
+        raise InputError(
+            f"Flipping signs cannot reach 5% with fewer than {fewest} people. To ask only "
+            f'whether these {people} replay, pass rule="exact".'
+        )
+    if 2**people <= MOST_PERMUTATIONS:
+        return np.array(list(product([1, -1], repeat=people)))
+    signs = np.random.default_rng(0).choice([1, -1], (MOST_PERMUTATIONS, people))
+    signs[0] = 1
+    return signs
+
+
+@cache
 def _all_orders(states: int) -> NDArray[np.int_]:
-    if math.factorial(states) <= MOST_ORDERS:
+    if math.factorial(states) <= MOST_PERMUTATIONS:
         return np.array(list(permutations(range(states))))
-    orders = np.tile(np.arange(states), (MOST_ORDERS, 1))
+    orders = np.tile(np.arange(states), (MOST_PERMUTATIONS, 1))
     orders[1:] = np.random.default_rng(0).permuted(orders[1:], axis=1)
     return orders
 
