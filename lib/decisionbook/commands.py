@@ -23,8 +23,8 @@ _OF_A_MIXED_FIT = (
 _OF_A_STRATEGY = ["subject", "group", "model", "nll", "bic", "k", "n", "best", "tied", "parameters"]
 GENERATED_PROTOCOLS = 20
 _GROUP_TESTS = {
-    "group_measures": "rank-sum tests on each subject's mean",
-    "group_weights": "t-tests on the weights, without outliers",
+    "group_measures": "Brunner-Munzel rank tests on each subject's mean",
+    "group_weights": "Welch's t-tests on the weights",
 }
 _VIEWS = ["Played with the observer hidden", "Played with the observer shown"]
 

@@ -33,7 +33,7 @@ def test_the_example_gives_trials_fits_and_group_tests(run):
     assert result["fits"].converged.all()
     assert "score" in set(result["group_measures"].measure)
     assert set(result["group_weights"].reference) == {"Control"}
-    assert "ALE against Control: rank-sum" in run(EXAMPLE.read_text())[1]
+    assert "ALE against Control: Brunner-Munzel" in run(EXAMPLE.read_text())[1]
 
 
 def test_options_reach_the_observer_and_ids_stay_text(run):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from decisionbook.errors import InputError
-from decisionbook.stats.ranks import rank_sum, rank_sum_from_u
+from decisionbook.stats.ranks import brunner_munzel, rank_sum, rank_sum_from_u
 
 
 def test_delta_counts_pairs_and_z_allows_for_ties():
@@ -42,3 +42,15 @@ def test_bad_input_is_refused():
             rank_sum(first, [1, 2])
     with pytest.raises(InputError, match="cannot give"):
         rank_sum_from_u(10, 3, 3)
+
+
+def test_brunner_munzel_gives_the_documented_result():
+    """The pain scores that SciPy's documentation of the test also uses."""
+    result = brunner_munzel([3, 3, 4, 3, 1, 2, 3, 1, 1, 5, 4], [1] * 11 + [2, 2, 4])
+    assert (result.p, (result.delta + 1) / 2) == pytest.approx((0.0058, 0.789), abs=5e-4)
+    assert result.z > 0
+
+
+def test_groups_that_do_not_overlap_get_the_exact_p():
+    assert brunner_munzel([1, 2, 3], [4, 5, 6]).p == pytest.approx(2 / 20)
+    assert brunner_munzel([1, 1], [1, 1]).p == 1

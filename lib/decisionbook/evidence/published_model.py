@@ -16,8 +16,10 @@ from decisionbook.evidence.comparison import (
     matching,
 )
 from decisionbook.evidence.intervals import SIGNED_Z
+from decisionbook.groups import reference_group
 from decisionbook.parallel import parallel_map
 from decisionbook.stats import MixedFit, fit_mixed
+from decisionbook.stats.mixed.formula import parse_formula
 
 _FOOTERS: dict[str, Callable[[MixedFit], float]] = {
     "adj_r2": lambda fit: fit.adj_r2,
@@ -54,6 +56,8 @@ class PublishedModel:
         little: ``True`` for all, or a choice such as ``{"term": "RT"}``.
     testable_formula
         For our default test of somebody's own data, if `formula` has a confounded random term.
+    group_column
+        A column whose reference level is the control group, wherever that comes in the alphabet.
     """
 
     study: str
@@ -71,10 +75,16 @@ class PublishedModel:
     assumptions: Sequence[Assumption] = ()
     on_signed_z: Where | bool = False
     testable_formula: str = ""
+    group_column: str = ""
 
     def fit(self, data: pd.DataFrame, **options: Any) -> MixedFit:
         """Fit the model with the paper's conventions, or with `options` in their place."""
-        return fit_mixed(data, self.formula, self.family, **{**self.options, **options})
+        options, column = {**self.options, **options}, self.group_column
+        if column in data and column in parse_formula(self.formula).columns:
+            given = options.get("reference") or {}
+            group = reference_group(data[column].dropna(), given.get(column))
+            options["reference"] = {**given, column: group}
+        return fit_mixed(data, self.formula, self.family, **options)
 
     def coefficients(self, fit: MixedFit) -> pd.DataFrame:
         """The fit's coefficients under the paper's terms, in the paper's order.

@@ -1,5 +1,6 @@
 """Compare two groups by their ranks."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +12,14 @@ from decisionbook.errors import InputError
 
 @dataclass(frozen=True)
 class RankSum:
-    """A two-sided Wilcoxon rank-sum test. Signs are positive when the first group is higher.
+    """A two-sided test on two groups' ranks. Signs are positive when the first group is higher.
 
     Attributes
     ----------
     u
         The pairs in which the first group's value is the higher, with a tie counting a half.
     z, p
-        From the normal approximation, corrected for ties and for continuity.
+        The p-value, and the standard normal deviate that has it.
     delta
         Cliff's delta: the share of pairs that the first group wins, minus the share that it loses.
     """
@@ -30,9 +31,10 @@ class RankSum:
 
 
 def rank_sum(first: ArrayLike, second: ArrayLike) -> RankSum:
-    """Test whether one group's values tend to be higher than another's.
+    """Wilcoxon's test of whether two groups have one distribution, corrected for ties.
 
-    The normal approximation is rough with fewer than about eight people in a group.
+    It uses the normal approximation with a correction for continuity, which is rough with fewer
+    than about eight people in a group.
     """
     first, second = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     if any(each.ndim != 1 or not each.size or np.isnan(each).any() for each in (first, second)):
@@ -42,6 +44,23 @@ def rank_sum(first: ArrayLike, second: ArrayLike) -> RankSum:
     u, p = stats.mannwhitneyu(first, second, method="asymptotic")
     delta = 2 * u / (first.size * second.size) - 1
     return RankSum(float(u), float(np.sign(delta) * stats.norm.isf(p / 2)), float(p), float(delta))
+
+
+def brunner_munzel(first: ArrayLike, second: ArrayLike) -> RankSum:
+    """Test whether one group's values tend to be higher, even if the groups differ in spread.
+
+    This is to :func:`rank_sum` as Welch's t-test is to Student's.
+    """
+    plain = rank_sum(first, second)
+    n, m = np.size(first), np.size(second)
+    if plain.delta == 0 or min(n, m) == 1:
+        return plain
+    # No arrangement of the ranks is rarer than groups that do not overlap, for which the test's
+    # own variance is zero.
+    p = max(2 / math.comb(n + m, n), np.finfo(float).tiny)
+    if abs(plain.delta) < 1:
+        p = max(p, stats.brunnermunzel(first, second).pvalue)
+    return RankSum(plain.u, float(np.sign(plain.delta) * stats.norm.isf(p / 2)), p, plain.delta)
 
 
 def rank_sum_from_u(u: float, n_first: int, n_second: int) -> RankSum:

@@ -220,4 +220,6 @@ class OwnExperiments(OwnData):
             return table
 
         testable = self.formula(model.testable_formula)
-        return replace(model, formula=formula, testable_formula=testable, names=names, rows=rows)
+        adapted = replace(model, formula=formula, testable_formula=testable, names=names, rows=rows)
+        # These rows already have the user's reference as their first category.
+        return replace(adapted, group_column="")

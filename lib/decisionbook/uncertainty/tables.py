@@ -63,7 +63,7 @@ def _times(data: Any) -> pd.DataFrame:
 
 
 def _model(table: int, formula: str, rows: Rows, column: str = "", **rest: Any) -> PublishedModel:
-    usual: dict[str, Any] = {"names": OUR_NAMES, "options": FITGLME}
+    usual: dict[str, Any] = {"names": OUR_NAMES, "options": FITGLME, "group_column": "group"}
     return PublishedModel(
         NAME, f"Table S{table}", formula, column=column, rows=rows, **usual | rest
     )

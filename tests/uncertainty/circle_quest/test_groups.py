@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from statsmodels.stats.weightstats import ttest_ind
 
 from decisionbook.errors import InputError
 from decisionbook.uncertainty.circle_quest import (
@@ -21,24 +22,33 @@ def fits():
     return pd.DataFrame({"group": group, "w_e": rng.random(37), "w_s": rng.random(37)})
 
 
-def test_an_outlier_is_fitted_but_left_out_of_the_test_of_weights(fits, monkeypatch):
+def test_an_outlier_is_marked_and_kept_in_the_test_of_weights(fits, monkeypatch):
     fits.loc[0, "w_s"] = 50
     monkeypatch.setattr(UtilityModel, "fit", lambda model, trials: fits)
     results = analyse_searches(fits.assign(subject=fits.index, samples=fits.w_e))
     assert results["fits"].outlier.tolist() == [True] + [False] * 36
     row = results["group_weights"].set_index("weight").loc["w_s"]
-    assert (row.n, row["mean"]) == (17, pytest.approx(fits.w_s[1:18].mean()))
+    assert (row.n, row["mean"]) == (18, pytest.approx(fits.w_s[:18].mean()))
     assert results["group_measures"].n.tolist() == [18]
 
 
-def test_the_t_test_is_a_regression_on_group(fits):
+def test_the_default_is_statsmodels_welch_test(fits):
+    fits = fits[10:].assign(w_s=fits.w_s * np.where(fits.group == "ALE", 3, 1))
     row = compare_weights(fits).set_index("weight").loc["w_s"]
+    theirs = ttest_ind(*(rows.w_s for _, rows in fits.groupby("group")), usevar="unequal")
+    assert (row.statistic, row.p, row.df) == pytest.approx(theirs)
+
+
+def test_students_test_is_a_regression_on_group(fits):
+    row = compare_weights(fits, test="student").set_index("weight").loc["w_s"]
     ols = smf.ols("w_s ~ patient", fits.assign(patient=1 * (fits.group == "ALE"))).fit()
     assert (row.group, row.reference, row.df) == ("ALE", "Controls", 35)
     assert (row.statistic, row.p) == pytest.approx((ols.tvalues.patient, ols.pvalues.patient))
     assert [row.low, row.high] == pytest.approx(ols.conf_int().loc["patient"].tolist())
     assert row.hedges_g == pytest.approx(ols.params.patient / ols.scale**0.5 * (1 - 3 / 139))
-    assert compare_weights(fits, "ALE").statistic[1] == pytest.approx(-row.statistic)
+    assert compare_weights(fits, "ALE", test="student").statistic[1] == pytest.approx(
+        -row.statistic
+    )
 
 
 def test_one_extreme_weight_makes_an_outlier(fits):
@@ -51,7 +61,7 @@ def test_rank_tests_count_people_and_not_trials():
     people = pd.DataFrame(
         {"subject": list("abcdef"), "group": list("xxyyyz"), "samples": [1, 4, 3, 5, 6, 9]}
     )
-    tests = compare_measures(people.loc[[0] * 50 + [1, 2, 3, 4, 5]])
+    tests = compare_measures(people.loc[[0] * 50 + [1, 2, 3, 4, 5]], "x")
     assert tests[["group", "reference", "n", "n_reference"]].to_numpy().tolist() == [
         ["y", "x", 3, 2]
     ]

@@ -1,4 +1,4 @@
-"""Compare groups of people as the supplement does."""
+"""Compare groups of people, by tests that allow for unequal spreads or by the supplement's."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +7,9 @@ import pandas as pd
 from scipy import stats
 
 from decisionbook.errors import InputError
-from decisionbook.stats.ranks import rank_sum
+from decisionbook.groups import reference_group
+from decisionbook.stats.mixed.columns import require_choice
+from decisionbook.stats.ranks import brunner_munzel, rank_sum
 from decisionbook.stats.two_groups import hedges_g
 from decisionbook.uncertainty.circle_quest.task import STUDY_TASK, Task
 from decisionbook.uncertainty.circle_quest.touches import SHOWN, by_observer, refuse_pooling
@@ -26,6 +28,7 @@ MEASURES = [
 CONDITIONS = ["Low/Low", "Low/High", "High/Low", "High/High"]
 _LEVEL = {False: "Low", True: "High"}
 _PAIR = ["group", "reference", "n", "n_reference", "mean", "mean_reference"]
+_RANK_TESTS = {"brunner_munzel": brunner_munzel, "rank_sum": rank_sum}
 
 
 def code_trials(trials: pd.DataFrame) -> pd.DataFrame:
@@ -54,62 +57,99 @@ def outliers(fits: pd.DataFrame, limit: float = 3) -> pd.Series:
     return ((weights - weights.mean()).abs() > limit * weights.std()).any(axis=1)
 
 
-def compare_measures(trials: pd.DataFrame, reference: str | None = None) -> pd.DataFrame:
-    """Rank-sum tests on each person's mean of each measure, as in Figure S3.
+def compare_measures(
+    trials: pd.DataFrame, reference: str | None = None, *, test: str = "brunner_munzel"
+) -> pd.DataFrame:
+    """Rank tests between groups, on each person's mean of each measure.
 
-    Each group is tested against `reference`: by default the group with "control" in its name, or
-    else the first in the alphabet. ``z`` and ``cliffs_delta`` are positive where the group is
-    higher. A comparison needs two people on each side; p-values are uncorrected.
+    Parameters
+    ----------
+    trials
+        From :func:`measure`, with a column ``group``.
+    reference
+        The group that each other is tested against. By default it is the one with a word such as
+        "control", "healthy" or "HC" in its name.
+    test
+        ``"brunner_munzel"`` allows the groups to differ in spread. ``"rank_sum"``, the test of
+        Figure S3, finds too many differences when the smaller group varies more.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each measure and group that has two people on each side. ``z`` and
+        ``cliffs_delta`` are positive where the group is higher. ``p`` is uncorrected.
     """
+    require_choice("test", test, _RANK_TESTS)
     names = [name for name in MEASURES if name in trials]
     _require_groups(trials)
     people = trials.groupby(["group", "subject"], observed=True)[names].mean().reset_index()
     rows = []
     for row, first, second in _pairs(people, names, reference):
-        test = rank_sum(first, second)
-        rows.append([*row, test.z, test.p, test.delta])
+        result = _RANK_TESTS[test](first, second)
+        rows.append([*row, result.z, result.p, result.delta])
     return pd.DataFrame(rows, columns=["measure", *_PAIR, "z", "p", "cliffs_delta"])
 
 
-def compare_weights(fits: pd.DataFrame, reference: str | None = None) -> pd.DataFrame:
-    """Student's t-tests on the weights from :meth:`UtilityModel.fit`, as in Figure S1.
+def compare_weights(
+    fits: pd.DataFrame, reference: str | None = None, *, test: str = "welch"
+) -> pd.DataFrame:
+    """t-tests between groups, on the weights of the utility model.
 
-    ``low`` and ``high`` bound the 95% interval of the group's mean minus the reference's.
-    `reference` is as in :func:`compare_measures`. Nobody is left out: see :func:`outliers`.
+    Parameters
+    ----------
+    fits
+        From :meth:`UtilityModel.fit`, with a column ``group``. Nobody is left out.
+    reference
+        As for :func:`compare_measures`.
+    test
+        ``"welch"`` allows the groups to differ in spread. ``"student"`` finds too many differences
+        when the smaller group varies more. Figure S1 uses it, without the :func:`outliers`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each weight and group. ``low`` and ``high`` bound the 95% interval of the group's
+        mean minus the reference's. ``hedges_g`` is that difference in pooled SDs.
     """
+    require_choice("test", test, ["welch", "student"])
     _require_groups(fits)
     rows = []
     for row, first, second in _pairs(fits, [name for name in WEIGHTS if name in fits], reference):
-        test = stats.ttest_ind(first, second)
-        effect = hedges_g(test.statistic, len(first), len(second))
-        rows.append(
-            [*row, *test.confidence_interval(), test.statistic, int(test.df), test.pvalue, effect]
-        )
+        result = stats.ttest_ind(first, second, equal_var=test == "student")
+        effect = hedges_g(stats.ttest_ind(first, second).statistic, len(first), len(second))
+        interval = result.confidence_interval()
+        rows.append([*row, *interval, result.statistic, result.df, result.pvalue, effect])
     columns = ["weight", *_PAIR, "low", "high", "statistic", "df", "p", "hedges_g"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def analyse_searches(trials: pd.DataFrame, task: Task = STUDY_TASK) -> dict[str, pd.DataFrame]:
-    """The supplement's analysis of a table from :func:`measure`, as ``sampling`` runs it.
+def analyse_searches(
+    trials: pd.DataFrame, task: Task = STUDY_TASK, reference: str | None = None
+) -> dict[str, pd.DataFrame]:
+    """Fit and compare the people in a table from :func:`measure`, as ``sampling`` does.
+
+    `reference` is as for :func:`compare_measures`.
 
     Returns
     -------
     dict
         ``fits`` is from :meth:`UtilityModel.fit`, with a column ``outlier``. If the trials have a
         ``group``, ``group_measures`` is from :func:`compare_measures`, and ``group_weights`` from
-        :func:`compare_weights`, without the outliers. Trials with the observer hidden and shown
-        are analysed apart, and every table then has the column ``observer_shown``.
+        :func:`compare_weights`, both on everybody. Trials with the observer hidden and shown are
+        analysed apart, and every table then has the column ``observer_shown``.
     """
-    parts = [_analyse_alike(alike, task) for alike in by_observer(trials)]
+    parts = [_analyse_alike(alike, task, reference) for alike in by_observer(trials)]
     return {name: pd.concat([each[name] for each in parts], ignore_index=True) for name in parts[0]}
 
 
-def _analyse_alike(trials: pd.DataFrame, task: Task) -> dict[str, pd.DataFrame]:
+def _analyse_alike(
+    trials: pd.DataFrame, task: Task, reference: str | None
+) -> dict[str, pd.DataFrame]:
     fits = UtilityModel(task=task).fit(trials)
     results = {"fits": fits.assign(outlier=outliers(fits))}
-    if "group" in trials:
-        results["group_measures"] = compare_measures(trials)
-        results["group_weights"] = compare_weights(fits[~outliers(fits)])
+    if "group" in trials or reference is not None:
+        results["group_measures"] = compare_measures(trials, reference)
+        results["group_weights"] = compare_weights(fits, reference)
     return {name: rows.assign(**trials.filter([SHOWN]).iloc[0]) for name, rows in results.items()}
 
 
@@ -122,11 +162,8 @@ def _require_groups(table: pd.DataFrame) -> None:
 def _pairs(
     people: pd.DataFrame, names: Sequence[str], reference: str | None
 ) -> Iterator[tuple[list[object], pd.Series, pd.Series]]:
-    groups = sorted(people["group"].unique(), key=lambda g: ("control" not in str(g).lower(), g))
-    if reference is None:
-        reference = groups[0]
-    if reference not in groups:
-        raise InputError(f"No group is named {reference!r}: choose from {groups}.")
+    groups = sorted(people["group"].dropna().unique())
+    reference = reference_group(groups, reference)
     groups.remove(reference)
     for group in groups:
         for name in names:
