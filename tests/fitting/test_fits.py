@@ -64,6 +64,49 @@ def test_fit_all_marks_each_persons_true_model(learner, coin, people):
         fit_all([coin], people.assign(choice=-1))
 
 
+def reset_first(p, values, trial):
+    if trial.place == 0:
+        values[:] = 0.5
+    return np.exp(p.beta * values)
+
+
+def learn_then_reset(p, values, trial):
+    values[trial.choice] += p.alpha * (trial.reward - values[trial.choice])
+    if trial.place == 19:
+        values[:] = 0.5
+
+
+@pytest.mark.parametrize("reset", [{"choose": reset_first}, {"learn": learn_then_reset}])
+def test_a_missed_trial_keeps_its_blocks_reset(learner, people, reset):
+    """Blocks that each start afresh have the sum of their separate likelihoods."""
+    task = replace(learner.task, design={"place": int, "best": int})
+    model = replace(learner, task=task, **reset)
+    trials = people.query("subject == 'b'").reset_index(drop=True)
+    trials = trials.assign(place=trials.index % 20).astype({"choice": float, "reward": float})
+    trials.loc[[20, 39, 40, 41, 75, 199], ["choice", "reward"]] = np.nan
+    trials.loc[75, "place"], trials.loc[40, "reward"] = np.nan, 0
+    blocks = [block.dropna() for _, block in trials.groupby(trials.index // 20)]
+    expected = sum(learner.nll(block, alpha=0.3, beta=4) for block in blocks)
+    assert model.nll(trials, alpha=0.3, beta=4) == pytest.approx(expected)
+
+
+def test_a_narrow_peak_is_searched_for_again_and_the_starts_are_reported():
+    def rhythm(p, memory, trial):
+        return 1 / (1 + np.exp(-1.5 * np.cos(p.w * trial.t)))
+
+    model = ChoiceModel("rhythm", Task(2, design={"t": float}), [Parameter("w", 0.05, 3)], rhythm)
+    design, truths = pd.DataFrame({"t": np.arange(1500.0)}), [0.61, 0.83, 1.04, 1.19, 1.39]
+    trials = pd.concat(model.simulate(design, w=w).assign(subject=w) for w in truths)
+    fits = fit_all([model], trials)
+    assert fits.w.tolist() == pytest.approx(truths, abs=1e-3)
+    assert fits.starts_agreeing.between(2, 8).all()
+
+
+def test_a_parameter_cannot_be_fixed_outside_its_bounds(learner):
+    with pytest.raises(InputError, match="beta must be from 0 to 12"):
+        learner.fix("frozen", beta=-500)
+
+
 def test_missed_trials_are_left_out_and_counted(learner, people):
     own = people.query("subject == 'b'").reset_index(drop=True)
     gaps = own.astype({"choice": float, "reward": float})

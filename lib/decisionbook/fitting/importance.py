@@ -9,6 +9,7 @@ from scipy.special import logsumexp, ndtri
 
 from decisionbook.errors import InputError
 from decisionbook.fitting.model import ChoiceModel
+from decisionbook.fitting.task import count_missed
 from decisionbook.parallel import parallel_map
 
 DRAWS_PER_ROUND = 1024
@@ -39,7 +40,6 @@ def posterior(
     if not model.parameters:
         raise InputError(f"Model {model.name} has no parameters, so it has no posterior.")
     people, size = model.task.encode_people(trials, by), len(model.parameters)
-    sizes = trials[by].value_counts()
     # The search runs on normal scores, whose prior is standard normal whatever the parameter's.
     sobol = stats.qmc.Sobol(size, rng=seed)
     rounds = [ndtri(sobol.random(DRAWS_PER_ROUND)) for _ in range(MOST_ROUNDS)]
@@ -75,7 +75,7 @@ def posterior(
         return dict(zip(interval_columns(model), quantiles.T.ravel(), strict=True)) | {
             "log_evidence": logsumexp(log_weights) - np.log(len(costs)),
             "effective_draws": effective,
-            "n_dropped": sizes[subject] - len(people[subject]),
+            "n_dropped": count_missed(people[subject]),
         }
 
     rows = parallel_map(summarise, people, progress="Weighting", threads=True)

@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Hashable
 from functools import cache, lru_cache
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,14 @@ from numba import njit, types
 from numba.extending import is_jitted, overload
 
 from decisionbook.errors import InputError
-from decisionbook.fitting.overflow import bounded_exp, without_overflow
+from decisionbook.fitting import overflow
+from decisionbook.fitting.overflow import unsafe_calls
+from decisionbook.fitting.task import STAND_INS_PER_OPTION
 
-# The plain pass trusts weights whose sum is at least 1 / _WIDE, and an infinite weight whose
-# rivals are under _WIDE. A chance that it rounds to 0 then costs more than SURELY_SCORED.
-_WIDE = 1e30
+# The ordinary pass works with sums of weights, and products of probabilities, down to this.
+_SMALLEST = 1e-30
+# It rounds a probability below this to 0, whose true negative log-likelihood is then above the next.
+_LOSES_DIGITS = 1e-300
 SURELY_SCORED = 600.0
 
 # Numba has its own versions of these packages' functions, or none that could compile.
@@ -25,24 +28,32 @@ _LIBRARIES = {"numpy", "numba", "scipy", "pandas", *sys.stdlib_module_names}
 _DEEPEST_CALL = 20
 
 
-def compile_loop(*rule: Callable[..., Any], careful: bool) -> Callable[..., np.ndarray]:
+def compile_loop(
+    *rule: Callable[..., Any], careful: bool, has_missed: bool
+) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
     """Compile the pass for one ``choose``, ``learn`` and ``respond``.
 
     The pass returns the negative log-likelihood at each of ``points``, on the trials in that
-    point's row of ``spans``. It leaves the choice probabilities in ``chances``. Given ``luck``,
-    it plays the trials as it goes.
+    point's row of ``spans``, and whether an ``exp`` may have overflowed there. It leaves the choice
+    probabilities in ``chances``. Given ``luck``, it plays the trials as it goes.
 
-    Where ``exp`` overflows, the plain pass may give NaN, or infinity for a very large cost. The
-    `careful` pass is exact there, and slower.
+    After an overflow the ordinary pass cannot be trusted. The `careful` pass works with logarithms,
+    and is slower: its result is right or NaN. Only a pass that `has_missed` takes missed trials.
     """
-    return _compile(rule, careful, tuple(map(_edition, rule)))
+    return _compile(rule, careful, has_missed, tuple(map(_edition, rule)))
 
 
 @lru_cache(maxsize=64)
-def _compile(rule: tuple, careful: bool, edition: Hashable) -> Callable[..., np.ndarray]:
-    choose, learn, respond = map(_compiled, rule)
+def _compile(
+    rule: tuple, careful: bool, has_missed: bool, edition: Hashable
+) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
+    stand_ins = overflow.SHORTENING if careful else overflow.COUNTING
+    choose, learn = (_compiled(each, stand_ins) for each in rule[:2])
+    respond = _compiled(rule[2], {})
     if careful:
-        choose = without_overflow(_compiled(rule[0], bounded_exp), _as_weights)
+        choose = overflow.log_probabilities(choose, _as_weights)
+        learn = overflow.checked_learning(learn)
+    pass_missed = _for_missed_trial(choose, learn)
 
     @njit(nogil=not careful, error_model="numpy")
     def loop(
@@ -51,15 +62,21 @@ def _compile(rule: tuple, careful: bool, edition: Hashable) -> Callable[..., np.
         start: np.ndarray,
         trials: np.ndarray,
         choices: np.ndarray,  # a view of the trials' column of choices
-        counts: np.ndarray,  # how many times each choice counts: 0 if it was forced
+        counts: np.ndarray,  # how many times each choice counts: 0 if it was forced or missed
         luck: np.ndarray,
         chances: np.ndarray,
-    ) -> np.ndarray:
+    ) -> tuple[np.ndarray, np.ndarray]:
         options = chances.shape[1]
-        costs = np.zeros(len(points))
+        costs, overflowed = np.zeros(len(points)), np.zeros(len(points), np.bool_)
         for i in range(len(points)):
-            memory, product = start.copy(), 1.0
+            memory, product, calls_before = start.copy(), 1.0, unsafe_calls()
             for t in range(spans[i, 0], spans[i, 1]):
+                if has_missed and trials[t].stand_in_:
+                    if trials[t].stand_in_ == 1:
+                        pass_missed(
+                            points[i], memory, trials[t : t + STAND_INS_PER_OPTION * options]
+                        )
+                    continue
                 if counts[t]:
                     weights = _as_weights(choose(points[i], memory, trials[t]))
                     if len(weights) != options:
@@ -69,20 +86,19 @@ def _compile(rule: tuple, careful: bool, edition: Hashable) -> Callable[..., np.
                         weight = np.exp(weights[option]) if careful else weights[option]
                         chances[t, option] = weight
                         total += weight if weight >= 0 else np.nan
-                    if 1 / _WIDE < total < np.inf:
-                        for option in range(options):
-                            chances[t, option] /= total
-                    else:
-                        _settle(chances[t])
+                    for option in range(options):
+                        chances[t, option] /= total if _SMALLEST < total < np.inf else np.nan
                     if len(luck):
                         choices[t] = _draw(chances[t], luck[t, 0])
                     chance = chances[t, choices[t]]
+                    if chance < _LOSES_DIGITS:
+                        chance = 0.0
                     # Logarithms are slow, so chances are multiplied for as long as that is safe.
                     if careful:
                         costs[i] -= counts[t] * weights[choices[t]]
                     elif counts[t] > 1:
                         costs[i] -= counts[t] * np.log(chance)
-                    elif product * chance > 1 / _WIDE:
+                    elif product * chance > _SMALLEST:
                         product *= chance
                     else:
                         costs[i], product = costs[i] - np.log(product) - np.log(chance), 1.0
@@ -90,9 +106,42 @@ def _compile(rule: tuple, careful: bool, edition: Hashable) -> Callable[..., np.
                     respond(trials[t], luck[t, 1])
                 learn(points[i], memory, trials[t])
             costs[i] -= np.log(product)
-        return costs
+            overflowed[i] = unsafe_calls() != calls_before
+        return costs, overflowed
 
     return loop
+
+
+def _for_missed_trial(choose: Any, learn: Any) -> Callable[..., None]:
+    """Compile what a missed trial does to memory: whatever all its stand-ins would do alike.
+
+    So a block's reset happens, in either function, and nothing is learnt from a choice never made.
+    """
+
+    def agreed(step: Any) -> Any:
+        @njit
+        def keep_agreed(p: Any, memory: np.ndarray, stand_ins: np.ndarray) -> None:
+            first, agree = memory.copy(), np.ones(memory.size, np.bool_)
+            step(p, first, stand_ins[0])
+            for number in range(1, len(stand_ins)):
+                other = memory.copy()
+                step(p, other, stand_ins[number])
+                for place in range(memory.size):
+                    agree[place] &= other.flat[place] == first.flat[place]
+            for place in range(memory.size):
+                if agree[place]:
+                    memory.flat[place] = first.flat[place]
+
+        return keep_agreed
+
+    choosing, learning = agreed(choose), agreed(learn)
+
+    @njit
+    def pass_missed(p: Any, memory: np.ndarray, stand_ins: np.ndarray) -> None:
+        choosing(p, memory, stand_ins)
+        learning(p, memory, stand_ins)
+
+    return pass_missed
 
 
 def _as_weights(result: Any) -> Any:
@@ -110,20 +159,6 @@ def _as_weights_by_type(result: Any) -> Callable[[Any], Any]:
 
 
 @njit
-def _settle(weights: np.ndarray) -> None:
-    """Give one overwhelming weight a chance of 1. Anything else that has no usable sum gets NaN."""
-    infinite = small = 0
-    for weight in weights:
-        if weight == np.inf:
-            infinite += 1
-        elif 0 <= weight < _WIDE:
-            small += 1
-    is_clear = infinite == 1 and small == len(weights) - 1
-    for option in range(len(weights)):
-        weights[option] = (1.0 if weights[option] == np.inf else 0.0) if is_clear else np.nan
-
-
-@njit
 def _draw(chances: np.ndarray, luck: float) -> int:
     for option in range(len(chances) - 1):
         luck -= chances[option]
@@ -132,24 +167,24 @@ def _draw(chances: np.ndarray, luck: float) -> int:
     return len(chances) - 1
 
 
-def _compiled(value: Any, exp: Callable[..., Any] | None = None) -> Any:
+def _compiled(value: Any, stand_ins: dict[Any, Any]) -> Any:
     """Return a function compiled, and with it every plain function that it calls.
 
-    Given `exp`, they all call that in place of NumPy's and ``math``'s.
+    They all call `stand_ins` in place of those functions of NumPy and ``math``.
     """
-    if exp and (value is np.exp or value is math.exp):
-        return exp
-    if exp and is_jitted(value):
+    if isinstance(value, np.ufunc | BuiltinFunctionType):
+        return stand_ins.get(value, value)
+    if stand_ins and is_jitted(value):
         value = value.py_func
-    if isinstance(value, ModuleType) and (_is_users(value) or (exp and value in (np, math))):
-        stand_in = ModuleType(value.__name__)
+    if isinstance(value, ModuleType) and (_is_users(value) or (stand_ins and value in (np, math))):
+        module = ModuleType(value.__name__)
         # Cached, as Numba keeps only weak references to what it finds in a module.
-        vars(stand_in)["__getattr__"] = cache(lambda name: _compiled(getattr(value, name), exp))
-        return stand_in
+        vars(module)["__getattr__"] = cache(lambda name: _compiled(getattr(value, name), stand_ins))
+        return module
     if not (isinstance(value, FunctionType) and _is_users(value)):
         return value
     code = value.__code__
-    read = {name: _compiled(each, exp) for name, each in _reads(value).items()}
+    read = {name: _compiled(each, stand_ins) for name, each in _reads(value).items()}
     cells = tuple(CellType(read[name]) for name in code.co_freevars)
     copy = FunctionType(code, value.__globals__ | read, None, value.__defaults__, cells)
     return njit(copy, boundscheck=True, error_model="numpy", forceinline=True)

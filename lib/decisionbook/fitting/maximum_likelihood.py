@@ -11,9 +11,12 @@ from scipy.stats import qmc
 
 from decisionbook.errors import InputError
 from decisionbook.fitting.model import ChoiceModel
+from decisionbook.fitting.task import count_missed, is_answered
 from decisionbook.parallel import parallel_map
 
 SCREENED = 512
+# A peak that only one start found is narrow, and there may be a better one between the points.
+SCREENED_AGAIN = 16 * SCREENED
 STARTS = 8
 # Fits that are this close, in NLL or in BIC, are equally good: rounding error never decides.
 SAME_FIT = 1e-3
@@ -21,9 +24,10 @@ _STEP = 1e-6
 _IMPOSSIBLE = 1e12
 
 _NEAR_BOUND = 1e-5
-# The next three are in units of a parameter's spread, the width of its prior's middle 80%.
+# The next four are in units of a parameter's spread, the width of its prior's middle 80%.
 _LARGEST_SE = 0.5
 _SLOPE_STEP = 1e-6
+_NEAR_UNUSABLE = 1e-3
 _NOTICEABLE_MOVE = 0.02
 # A rise in NLL that nobody would notice.
 _AS_GOOD = 0.01
@@ -43,15 +47,17 @@ class Fit:
     n
         The number of trials in the BIC. Forced trials count, though they add nothing to ``nll``.
     at_bound
-        The parameters that ended on a bound. One with no bound is listed when doubling it fits at
-        least as well: its value then says only where the search stopped.
+        The parameters that ended on a bound, or next to values at which the rule gives no
+        likelihood. One with no bound is listed when doubling it fits at least as well. Such a value
+        says only where the search stopped.
     starts_agreeing
-        How many of the search's 8 starts reached this fit; ``None`` if the model has a solver.
+        How many of the search's 8 starts reached this fit; ``None`` if the model has a solver. If
+        only one does, the search is repeated more finely. If that is still 1, try another seed.
     undetermined
         The parameters that these choices do not pin down: other values fit as well, or the
         standard error is over half the width of the prior's middle 80%.
     n_dropped
-        The number of missed trials, which were left out.
+        The number of missed trials, which are not scored and not in ``n``.
     """
 
     model: str | int
@@ -74,7 +80,7 @@ def fit(model: ChoiceModel, trials: pd.DataFrame, seed: int = 0) -> Fit:
     >>> round(fit(coin, pd.DataFrame({"choice": [1, 1, 1, 0]})).parameters["bias"], 2)
     0.75
     """
-    return _fit(model, model.task.encode(trials), len(trials), seed, quick=False)
+    return _fit(model, model.task.encode(trials), seed, quick=False)
 
 
 def fit_all(
@@ -86,29 +92,30 @@ def fit_all(
 ) -> pd.DataFrame:
     """Fit every model to every person, whom the column `by` identifies.
 
-    `quick` suits simulation studies. It lets a model's own solver search more coarsely, and leaves
-    out the column ``undetermined``.
+    `quick` suits simulation studies. It searches more coarsely, and leaves out the column
+    ``undetermined``.
 
     Returns
     -------
     pandas.DataFrame
         A row per person and model: ``subject, model``, a :class:`Fit`'s ``nll, bic, n, n_dropped,
-        at_bound, undetermined``, and a column for each parameter. ``n_parameters`` counts those,
-        and so does ``k`` unless a parameter has that name.
+        at_bound, starts_agreeing, undetermined``, and a column for each parameter.
+        ``n_parameters`` counts those, and so does ``k`` unless a parameter has that name.
 
         ``tied`` marks models that share a person's lowest BIC. ``best`` marks the lowest BIC: in a
         tie, all that share it, or just those that are declared ``wins_ties``.
     """
     models = comparable(models)
-    people, sizes = models[0].task.encode_people(trials, by), trials[by].value_counts()
+    people = models[0].task.encode_people(trials, by)
 
     def fit_person(subject: Any) -> list[dict[str, Any]]:
-        fits = [_fit(model, people[subject], sizes[subject], seed, quick) for model in models]
+        fits = [_fit(model, people[subject], seed, quick) for model in models]
         best, tied = best_and_tied(models, np.array([each.bic for each in fits]))
         return [
             {"subject": subject, "model": each.model, "nll": each.nll, "bic": each.bic}
             | {"n_parameters": len(each.parameters), "n": each.n, "n_dropped": each.n_dropped}
             | {"best": best[number], "tied": tied[number], "at_bound": each.at_bound}
+            | {"starts_agreeing": each.starts_agreeing}
             | ({} if quick else {"undetermined": each.undetermined})
             | each.parameters
             for number, each in enumerate(fits)
@@ -125,9 +132,14 @@ def optimum(
     model: ChoiceModel, records: np.ndarray, seed: int, quick: bool
 ) -> tuple[np.ndarray, float, int | None]:
     """Return the best values, their cost and the starts that agree, for encoded trials."""
-    if model.solver is None:
-        return _search(model, records, seed)
-    return (*model.solver(model, records, quick), None)
+    if model.solver is not None:
+        return (*model.solver(model, records[is_answered(records)], quick), None)
+    point, nll, agreeing = _search(model, records, seed, SCREENED)
+    if agreeing == 1 and not quick:
+        finer = _search(model, records, seed, SCREENED_AGAIN)
+        if finer[1] < nll + SAME_FIT:
+            return finer
+    return point, nll, agreeing
 
 
 def best_and_tied(models: list[ChoiceModel], bics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -149,25 +161,28 @@ def comparable(models: Iterable[ChoiceModel]) -> list[ChoiceModel]:
     return models
 
 
-def _fit(model: ChoiceModel, records: np.ndarray, offered: int, seed: int, quick: bool) -> Fit:
+def _fit(model: ChoiceModel, records: np.ndarray, seed: int, quick: bool) -> Fit:
     point, nll, agreeing = optimum(model, records, seed, quick)
+    n = int(is_answered(records).sum())
     return Fit(
         model=model.name,
         parameters=dict(zip(model.names, point.tolist(), strict=True)),
         nll=nll,
-        bic=bic(nll, len(point), len(records)),
-        n=len(records),
+        bic=bic(nll, len(point), n),
+        n=n,
         at_bound=_on_bounds(model, point, nll, records),
         starts_agreeing=agreeing,
         undetermined=() if quick else _undetermined(model, point, nll, records),
-        n_dropped=int(offered) - len(records),
+        n_dropped=count_missed(records),
     )
 
 
-def _search(model: ChoiceModel, records: np.ndarray, seed: int) -> tuple[np.ndarray, float, int]:
+def _search(
+    model: ChoiceModel, records: np.ndarray, seed: int, count: int
+) -> tuple[np.ndarray, float, int]:
     """Screen many points that cover the prior, then descend from the best."""
     sobol = qmc.Sobol(len(model.parameters), rng=seed)
-    points = model.quantiles(sobol.random(SCREENED if model.parameters else 1))
+    points = model.quantiles(sobol.random(count if model.parameters else 1))
     screened = model.costs(points, records)
     if np.isinf(screened).all():
         model.chances(points[0], records)  # names the values, if the weights are at fault
@@ -215,7 +230,9 @@ def _on_bounds(
     for number, (parameter, value) in enumerate(zip(model.parameters, point, strict=True)):
         gaps = value - parameter.low, parameter.high - value
         outward_bound = parameter.high if value > 0 else parameter.low
-        if min(gaps) < _NEAR_BOUND * min(sum(gaps), 1):
+        nearby = _either_side(model, point, number, _NEAR_UNUSABLE)[0]
+        is_hemmed_in = model.solver is None and np.isinf(model.costs(nearby, records)).any()
+        if min(gaps) < _NEAR_BOUND * min(sum(gaps), 1) or is_hemmed_in:
             names.append(parameter.name)
         elif np.isinf(outward_bound) and abs(value) > 0.01:
             # Separation can run along one parameter, or along all the unbounded ones together.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,12 @@ from scipy.special import ndtr
 
 from decisionbook.errors import InputError
 from decisionbook.fitting.loop import SURELY_SCORED, compile_loop
-from decisionbook.fitting.task import Task
+from decisionbook.fitting.task import STAND_IN, Task, is_answered
 
 # Tables of results have these columns beside the parameters', and `simulate` takes a seed.
 _RESERVED = {
     *("subject", "model", "nll", "bic", "n", "n_parameters", "n_dropped", "best", "tied"),
-    *("at_bound", "undetermined", "log_evidence", "effective_draws", "seed"),
+    *("at_bound", "starts_agreeing", "undetermined", "log_evidence", "effective_draws", "seed"),
 }
 # A prior is read no nearer its ends than this share, where many are infinite.
 _TAIL = 1e-12
@@ -150,9 +150,10 @@ class ChoiceModel:
     Parameters
     ----------
     choose
-        Returns a weight for each option. Choice probabilities are proportional to the weights,
-        which ``exp`` may make as large or small as it likes. With two options it may instead
-        return one number, the probability of option 1.
+        Returns a weight for each option. Choice probabilities are proportional to the weights.
+        With two options it may instead return one number, the probability of option 1. In a softmax
+        or a logistic, ``exp`` may overflow and the likelihood is still exact. Where it cannot be
+        found, as after the ``log`` of an overflow, it is refused.
     learn
         Changes ``memory`` in place, after the choice and its outcome.
     memory
@@ -206,7 +207,8 @@ class ChoiceModel:
 
         Forced and missed trials get NaN.
         """
-        answered = self.chances(self._in_order(values), self.task.encode(trials))
+        records = self.task.encode(trials)
+        answered = self.chances(self._in_order(values), records)[is_answered(records)]
         chances = np.full((len(trials), self.task.options), np.nan)
         chances[~self.task.is_missed(trials)] = answered
         return chances
@@ -222,6 +224,7 @@ class ChoiceModel:
         """Return a simpler model, called `name`, in which some parameters are constants."""
         if unknown := [each for each in values if each not in self.names]:
             raise InputError(f"Model {self.name} has no parameter {', '.join(unknown)}.")
+        self._check_bounds(values)
         free = [parameter for parameter in self.parameters if parameter.name not in values]
         return replace(self, name=name, parameters=free, fixed={**self.fixed, **values})
 
@@ -297,12 +300,15 @@ class ChoiceModel:
         if set(values) != set(self.names):
             wanted, given = ", ".join(self.names), ", ".join(values)
             raise InputError(f"Model {self.name} takes ({wanted}), but was given ({given}).")
+        self._check_bounds(values)
+        return np.array([values[name] for name in self.names], dtype=float)
+
+    def _check_bounds(self, values: Mapping[str, float]) -> None:
         for each in self.parameters:
-            if not each.low <= values[each.name] <= each.high:
+            if each.name in values and not each.low <= values[each.name] <= each.high:
                 raise InputError(
                     f"{each.name} must be from {each.low} to {each.high}, not {values[each.name]}."
                 )
-        return np.array([values[name] for name in self.names], dtype=float)
 
     def _run_strictly(
         self,
@@ -317,11 +323,13 @@ class ChoiceModel:
         if np.isnan(costs).any():
             failed = np.isnan(costs).argmax()
             point, first = points[failed], 0 if spans is None else spans[failed, 0]
-            trial = (np.isnan(chances[:, 0]) & self.task.is_free(records))[first:].argmax() + 1
+            row = (np.isnan(chances[:, 0]) & self.task.is_free(records))[first:].argmax()
+            trial = 1 + (records[STAND_IN][first : first + row] <= 1).sum()
             values = ", ".join(f"{n} = {v:.4g}" for n, v in zip(self.names, point, strict=True))
             raise InputError(
                 f"Model {self.name} gave weights that are negative, infinite, undefined or all "
-                f"zero, on trial {trial} with {values or 'no parameters'}."
+                f"zero, on trial {trial} with {values or 'no parameters'}. If an exp overflowed, "
+                "use np.logaddexp for the log of a sum, or one exp for a product of them."
             )
         return costs, chances
 
@@ -342,11 +350,14 @@ class ChoiceModel:
         data = memory, records, records[self.task.choice], counts, luck, chances
         rule = self.choose, self.learn, self.task.respond
         try:
-            costs = compile_loop(*rule, careful=False)(packed, spans, *data)
-            doubtful = ~np.isfinite(costs) if ceiling > SURELY_SCORED else np.isnan(costs)
+            loop = partial(compile_loop, *rule, has_missed=not is_answered(records).all())
+            costs, doubtful = loop(careful=False)(packed, spans, *data)
+            doubtful |= ~np.isfinite(costs) if ceiling > SURELY_SCORED else np.isnan(costs)
             if doubtful.any():
-                again = compile_loop(*rule, careful=True)
-                costs[doubtful] = again(packed[doubtful], spans[doubtful], *data)
+                first = costs[doubtful]
+                again = loop(careful=True)(packed[doubtful], spans[doubtful], *data)[0]
+                # Another thread's overflow may have raised the doubt, and must not move a digit.
+                costs[doubtful] = np.where(np.isclose(first, again, 1e-12, 1e-12), first, again)
         except KeyError as error:
             cause = f"no parameter or column is named {error}"
             raise InputError(f"The rule of model {self.name} cannot run: {cause}") from error

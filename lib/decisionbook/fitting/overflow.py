@@ -1,14 +1,17 @@
 """Choice probabilities from a rule whose exponentials are too large or too small for a float.
 
-``np.exp(x)`` is infinite above 709.78, yet a rule's probabilities depend only on the gaps between
-its exponents, and on their gaps from 0, the exponent of its constants. Once a gap is above about
-40, the smaller term is lost in any sum, so every log probability is linear in that gap.
+``np.exp(x)`` is infinite above 709.78, yet a softmax depends only on the gaps between its
+exponents, and on their gaps from 0, the exponent of its constants. Once a gap gᵢ is above about 40,
+the smaller term is lost in any sum, and each log probability is linear in that gap:
 
-We therefore run the rule three times. The first run only notes the exponents. The others shorten
-each long gap g to 40 + s (g - 40), with s = 0 and with a small s. The line through their two
-results, read at s = 1, is what floats of unlimited range would give.
+    log P(g) = log P(40, 40, …) + Σ cᵢ (gᵢ − 40).
+
+So we run the rule with every long gap shortened to 40, and then with each in turn lengthened, which
+gives its slope cᵢ. Not every rule is linear like this. The result is NaN if one more run is off the
+plane, if the probabilities do not sum to 1, or if the rule takes the log of a shortened term.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -17,41 +20,24 @@ from numba import carray, njit, types, vectorize
 from numba.extending import intrinsic
 
 LONG_GAP = 40.0
-# What the third run adds to the long gaps, between them.
-_STRETCH = 100.0
+# Two exponentials of this size can be multiplied or divided. One of the next can only be stored.
+SAFE_EXPONENT = 350.0
+_LARGEST_EXPONENT = 708.0
+_LENGTHENING = 200.0
+_TOLERANCE = 1e-6
 _MOST_EXPONENTS = 255
-# Compiled code cannot change a global array, except through its address. Row 0 holds exponents
-# and row 1 their stand-ins. The last column holds their number, and whether they are being noted.
-# Loops that use it keep the interpreter's lock, so that only one does so at a time.
-_SHAPE = (2, _MOST_EXPONENTS + 1)
+
+# Compiled code can change a global array only through its address. Loops that use `_NOTES` keep
+# the interpreter's lock, so that only one does so at a time.
+_EXPONENTS, _STAND_INS, _STATE = range(3)
+_COUNT = (_STATE, 0)
+_IS_NOTING = (_STATE, 1)
+_TOOK_LOG = (_STATE, 2)
+_SHAPE = (3, _MOST_EXPONENTS)
 _NOTES = np.zeros(_SHAPE)
-_ADDRESS = np.uintp(_NOTES.ctypes.data)
-_COUNT, _NOTING = (0, -1), (1, -1)
-
-
-def without_overflow(rule: Callable[..., Any], as_weights: Callable[..., Any]) -> Any:
-    """Return a ``choose`` that gives log probabilities.
-
-    `rule` was compiled to call :func:`bounded_exp`, and `as_weights` reads its result.
-    """
-
-    @njit(error_model="numpy")
-    def log_chances(p: Any, memory: np.ndarray, trial: Any) -> np.ndarray:
-        notes = _notes()
-        # The first exponent noted is the constants' 0.
-        notes[0, 0], notes[_COUNT], notes[_NOTING] = 0, 1, True
-        rule(p, memory.copy(), trial)
-        _shorten_gaps(0.0)
-        short = _log_shares(np.asarray(as_weights(rule(p, memory.copy(), trial))))
-        share = _shorten_gaps(_STRETCH)
-        longer = _log_shares(np.asarray(as_weights(rule(p, memory, trial))))
-        # log P(1) = log P(0) + (log P(s) - log P(0)) / s
-        for option in range(len(short)):
-            if share > 0 and longer[option] != short[option]:
-                short[option] += (longer[option] - short[option]) / share
-        return short
-
-    return log_chances
+_UNSAFE_CALLS = np.zeros(1, np.int64)
+_NOTES_ADDRESS = np.uintp(_NOTES.ctypes.data)
+_UNSAFE_CALLS_ADDRESS = np.uintp(_UNSAFE_CALLS.ctypes.data)
 
 
 @intrinsic
@@ -62,55 +48,206 @@ def _pointer(typing: Any, address: Any) -> tuple:
     return types.voidptr(address), generate
 
 
+@intrinsic
+def _atomic_add(typing: Any, address: Any, step: Any) -> tuple:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        counter = builder.inttoptr(arguments[0], arguments[1].type.as_pointer())
+        return builder.atomic_rmw("add", counter, arguments[1], "monotonic")
+
+    return types.int64(address, types.int64), generate
+
+
 @njit
-def _notes() -> np.ndarray:
-    return carray(_pointer(_ADDRESS), _SHAPE, np.float64)  # type: ignore[call-arg]
+def unsafe_calls() -> int:
+    """Count the calls of ``exp``, on any thread, whose exponent passed `SAFE_EXPONENT`."""
+    return _atomic_add(_UNSAFE_CALLS_ADDRESS, 0)  # type: ignore[call-arg]
 
 
 @vectorize
-def bounded_exp(exponent: float) -> float:
+def _counting_exp(exponent: float) -> float:
+    if SAFE_EXPONENT < abs(exponent) < np.inf:
+        _atomic_add(_UNSAFE_CALLS_ADDRESS, 1)  # type: ignore[call-arg]
+    return np.exp(exponent)
+
+
+@njit
+def _notes() -> np.ndarray:
+    return carray(_pointer(_NOTES_ADDRESS), _SHAPE, np.float64)  # type: ignore[call-arg]
+
+
+@vectorize
+def _shortened_exp(exponent: float) -> float:
     """Note an exponent on the first run, and raise e to its stand-in on the others."""
     notes = _notes()
     count = int(notes[_COUNT])
-    if notes[_NOTING] and count < _MOST_EXPONENTS and np.isfinite(exponent):
-        notes[0, count], notes[_COUNT] = exponent, count + 1
-    if notes[_NOTING] or not np.isfinite(exponent):
-        return np.exp(exponent)
-    nearest = 0
-    for each in range(count):
-        if abs(notes[0, each] - exponent) < abs(notes[0, nearest] - exponent):
-            nearest = each
-    return np.exp(notes[1, nearest] + (exponent - notes[0, nearest]))
+    if not notes[_IS_NOTING]:
+        for each in range(count):
+            if abs(notes[_EXPONENTS, each] - exponent) < _TOLERANCE**2:
+                return np.exp(notes[_STAND_INS, each])
+    elif count == _MOST_EXPONENTS:
+        return np.nan
+    elif np.isfinite(exponent) and exponent not in notes[_EXPONENTS, :count]:
+        notes[_EXPONENTS, count] = exponent
+        notes[_COUNT] = count + 1
+    return np.exp(exponent)
+
+
+def _watched(log: Callable[[float], float]) -> Any:
+    """A logarithm that notes when it is given a term as far from 1 as a shortened one."""
+
+    @vectorize
+    def watched_log(value: float) -> float:
+        if abs(np.log(value)) > LONG_GAP / 2:
+            _notes()[_TOOK_LOG] = True
+        return log(value)
+
+    return watched_log
+
+
+def _everywhere(stand_ins: dict[str, Any]) -> dict[Any, Any]:
+    return {getattr(module, name): new for name, new in stand_ins.items() for module in (np, math)}
+
+
+COUNTING = _everywhere({"exp": _counting_exp})
+"""What a rule calls in place of NumPy's and ``math``'s functions, in the ordinary pass."""
+SHORTENING = _everywhere(
+    {"exp": _shortened_exp}
+    | {name: _watched(getattr(np, name)) for name in ("log", "log1p", "log2", "log10")}
+)
+"""The same, for :func:`log_probabilities` and :func:`checked_learning`."""
+
+
+def log_probabilities(rule: Callable[..., Any], as_weights: Callable[..., Any]) -> Any:
+    """Return a ``choose`` that gives log probabilities, or NaN where they cannot be found.
+
+    `rule` was compiled with `SHORTENING`, and `as_weights` reads its result.
+    """
+
+    @njit(error_model="numpy")
+    def run(p: Any, memory: np.ndarray, trial: Any) -> np.ndarray:
+        return _log_shares(np.asarray(as_weights(rule(p, memory, trial))))
+
+    @njit(error_model="numpy")
+    def choose(p: Any, memory: np.ndarray, trial: Any) -> np.ndarray:
+        before = memory.copy()
+        _start_noting()
+        in_floats = run(p, memory, trial)
+        largest = _largest(_EXPONENTS)
+        if largest <= SAFE_EXPONENT and np.isfinite(in_floats.sum()):
+            return in_floats
+
+        added = np.zeros(int(_notes()[_COUNT]))
+        excess = _shorten_gaps(added)
+        shortest = run(p, before.copy(), trial)
+        if _notes()[_TOOK_LOG]:
+            return in_floats if largest <= SAFE_EXPONENT else _undefined(in_floats)
+        lengthening = max(min(_LENGTHENING, _LARGEST_EXPONENT - _largest(_STAND_INS)), 1.0)
+        rise = np.zeros(len(shortest))
+        for gap in range(len(excess)):
+            if excess[gap]:
+                added[gap] = lengthening
+                _shorten_gaps(added)
+                added[gap] = 0
+                longer = run(p, before.copy(), trial)
+                _add_change(rise, shortest, longer, excess[gap] / lengthening)
+        # The last run shares half a lengthening among the gaps, as their true excess is shared.
+        share = lengthening / 2 / max(excess.sum(), 1.0)
+        for gap in range(len(excess)):
+            added[gap] = share * excess[gap]
+        _shorten_gaps(added)
+        return _if_linear(shortest, rise, share, run(p, before, trial))
+
+    return choose
+
+
+def checked_learning(rule: Callable[..., Any]) -> Any:
+    """Return a ``learn`` that leaves NaN in any memory that an overflow has reached.
+
+    Such a value changes when the exponents are shortened. A saturated logistic does not.
+    """
+
+    @njit(error_model="numpy")
+    def learn(p: Any, memory: np.ndarray, trial: Any) -> None:
+        shortened = memory.copy()
+        _start_noting()
+        rule(p, memory, trial)
+        if _largest(_EXPONENTS) > SAFE_EXPONENT:
+            _shorten_gaps(np.zeros(int(_notes()[_COUNT])))
+            rule(p, shortened, trial)
+            for place in range(memory.size):
+                if not abs(memory.flat[place] - shortened.flat[place]) < _TOLERANCE**2:
+                    memory.flat[place] = np.nan
+
+    return learn
 
 
 @njit
-def _shorten_gaps(stretch: float) -> float:
-    """Note each exponent's stand-in, with the long gaps sharing `stretch`. Return s."""
+def _start_noting() -> None:
     notes = _notes()
-    notes[_NOTING], count = False, int(notes[_COUNT])
-    excess = 0.0
-    for each in range(count):
-        excess += max(_gap_towards_zero(notes[0, each], each) - LONG_GAP, 0)
-    share = min(stretch / excess, 1.0) if excess else 0.0
-    for each in range(count):
-        exponent, length = notes[0, each], 0.0
-        for other in range(count):
-            if 0 < notes[0, other] <= exponent or exponent <= notes[0, other] < 0:
-                gap = _gap_towards_zero(notes[0, other], other)
-                length += min(gap, LONG_GAP) + share * max(gap - LONG_GAP, 0)
-        notes[1, each] = length if exponent > 0 else -length
-    return share
+    # The first exponent is the constants' 0.
+    notes[_EXPONENTS, 0] = 0
+    notes[_COUNT] = 1
+    notes[_IS_NOTING] = True
 
 
 @njit
-def _gap_towards_zero(exponent: float, place: int) -> float:
-    """Return the gap to the next exponent nearer 0, or nothing if this one repeats an earlier."""
-    notes, gap = _notes(), abs(exponent)
-    for other in range(int(notes[_COUNT])):
-        inner = notes[0, other]
-        if 0 < inner < exponent or exponent < inner < 0 or (inner == exponent and other < place):
-            gap = min(gap, abs(exponent - inner))
-    return gap
+def _largest(row: int) -> float:
+    notes, largest = _notes(), 0.0
+    for each in range(int(notes[_COUNT])):
+        largest = max(largest, abs(notes[row, each]))
+    return largest
+
+
+@njit
+def _shorten_gaps(added: np.ndarray) -> np.ndarray:
+    """Note stand-ins whose long gaps are 40 + `added`. Return what each true gap has above 40.
+
+    An exponent's gap is its distance to the next one towards 0.
+    """
+    notes = _notes()
+    notes[_IS_NOTING] = notes[_TOOK_LOG] = False
+    exponents, excess = notes[_EXPONENTS, : len(added)], np.zeros(len(added))
+    for each, exponent in enumerate(exponents):
+        gap = abs(exponent)
+        for inner in exponents:
+            if 0 < inner < exponent or exponent < inner < 0:
+                gap = min(gap, abs(exponent - inner))
+        excess[each] = max(gap - LONG_GAP, 0)
+    for each, exponent in enumerate(exponents):
+        length = abs(exponent)
+        for other, inner in enumerate(exponents):
+            if 0 < inner <= exponent or exponent <= inner < 0:
+                length += added[other] - excess[other]
+        notes[_STAND_INS, each] = math.copysign(length, exponent)
+    return excess
+
+
+@njit
+def _add_change(total: np.ndarray, before: np.ndarray, after: np.ndarray, times: float) -> None:
+    for option in range(len(total)):
+        # An impossible option stays at minus infinity.
+        if after[option] != before[option]:
+            total[option] += times * (after[option] - before[option])
+
+
+@njit
+def _if_linear(start: np.ndarray, rise: np.ndarray, share: float, seen: np.ndarray) -> np.ndarray:
+    """Return start + rise, if `seen` lies `share` of the way there and they are probabilities."""
+    # An error in `seen` grows by 1 / share. The floor leaves room for rounding.
+    total, allowed = 0.0, _TOLERANCE * min(max(share, 1e-3), 1) / 4
+    for option in range(len(start)):
+        expected = start[option] + share * rise[option]
+        if not (seen[option] == expected or abs(seen[option] - expected) < allowed):
+            return _undefined(start)
+        start[option] += rise[option]
+        total += np.exp(start[option])
+    return start if abs(total - 1) < _TOLERANCE else _undefined(start)
+
+
+@njit
+def _undefined(values: np.ndarray) -> np.ndarray:
+    values.fill(np.nan)
+    return values
 
 
 @njit(error_model="numpy")

@@ -14,6 +14,7 @@ from decisionbook.display import Displayed, Note, Table
 from decisionbook.errors import InputError
 from decisionbook.fitting.importance import MEDIAN_AND_ENDS, interval_columns
 from decisionbook.fitting.model import ChoiceModel
+from decisionbook.fitting.task import count_missed
 from decisionbook.stats import model_matrix
 from decisionbook.stats.mixed.design import INTERCEPT
 from decisionbook.stats.mixed.formula import parse_fixed
@@ -208,8 +209,7 @@ def fit_population(
     table = _people(model, scores).set_axis(held_out.index)
     table["log_evidence"] = held_out["elpd"]
     table["effective_draws"] = peoples_worth
-    sizes = trials[by].value_counts()
-    table["n_dropped"] = [sizes[subject] - len(own) for subject, own in people.items()]
+    table["n_dropped"] = [count_missed(own) for own in people.values()]
     terms = pd.MultiIndex.from_product(
         [model.names, [*known.matrix, SD]], names=["parameter", "term"]
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from decisionbook.errors import InputError
 from decisionbook.fitting.model import ChoiceModel
 from decisionbook.fitting.population import PopulationFit
-from decisionbook.fitting.task import joined
+from decisionbook.fitting.task import is_answered, joined
 
 
 def predictive_check(
@@ -53,7 +53,7 @@ def predictive_check(
     rng = np.random.default_rng(seed)
 
     def replay(points: np.ndarray) -> pd.Series:
-        played = model.play(points, records, rng, spans)
+        played = model.play(points, records, rng, spans)[is_answered(records)]
         return summary(ordered.assign(**{name: played[name] for name in columns}))
 
     chosen = np.linspace(0, len(draws), runs, endpoint=False).astype(int)
