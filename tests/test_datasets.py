@@ -61,6 +61,8 @@ def r_file(github, tmp_path, monkeypatch):
     people = {"subj_id": ["zz9", "aa1", "left"], "mdd_current": pd.Categorical(["1", "0", "0"])}
     people |= {"mdd_past": 0, "aes_sumScore": [40.0, 60, np.nan], "shaps_sumScore": [20, 5, 1]}
     people |= {"medication": "private"}
+    # As wide as the real questionnaire, which pandas finds fragmented if it is converted whole.
+    people |= {f"item_{n}": pd.Categorical(["a", "b", "a"]) for n in range(120)}
     file = github("mehrhof2025") / R_FILE
     file.parent.mkdir(parents=True)
     rdata.write_rds(file, {"game": pd.DataFrame(game), "questionnaire": pd.DataFrame(people)})
@@ -85,6 +87,7 @@ def test_an_r_file_is_downloaded_despite_failures_and_only_its_used_columns_stay
     pd.testing.assert_frame_equal(datasets.effort_choices(), trials)
 
 
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
 def test_a_users_own_r_file_is_left_as_it_is(r_file, tmp_path, monkeypatch):
     own = shutil.copytree(r_file.parents[3], tmp_path / "own/mehrhof2025")
     monkeypatch.setenv(Setting.PUBLIC_DATA, str(own.parent))

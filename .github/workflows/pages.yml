@@ -1,4 +1,4 @@
-# Set the repository's Pages source to "GitHub Actions" once, under Settings.
+# "Publishing a fork" in book/manual/building.md has the steps that this needs, once.
 name: Publish the book
 
 on:
@@ -30,6 +30,8 @@ jobs:
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+          # So that the last job can be run again on its own.
+          retention-days: 30
 
   deploy:
     needs: build

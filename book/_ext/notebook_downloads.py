@@ -1,5 +1,6 @@
 """Offer each chapter as a notebook that runs anywhere, with the wheel that it installs."""
 
+import os
 import re
 from functools import cache
 from pathlib import Path
@@ -33,9 +34,13 @@ def site_address() -> str:
 
 def colab_link(address: str, notebook: str) -> tuple[str, str]:
     """Where "Open in Colab" leads, and its tooltip."""
+    # GitHub's workflows set this, so a site on a domain of its own can find its repository too.
+    repository = os.environ.get("GITHUB_REPOSITORY")
     if site := GITHUB_PAGES.fullmatch(address):
         host, owner, project = site.groups()
-        return f"{COLAB}/github/{owner}/{project or host}/blob/{BRANCH}/{notebook}", "Run it online"
+        repository = f"{owner}/{project or host}"
+    if repository:
+        return f"{COLAB}/github/{repository}/blob/{BRANCH}/{notebook}", "Run it online"
     return f"{COLAB}/#upload=true", "Download a notebook first, and upload it there"
 
 

@@ -123,7 +123,7 @@ def _effort_tables(file: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     numbers = {code: number for number, code in enumerate(sorted(set(game["subj_id"])), 1)}
 
     def kept(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-        rows = table[table["subj_id"].isin(numbers)].astype(object)
+        rows = table.loc[table["subj_id"].isin(numbers), ["subj_id", *columns]].astype(object)
         rows = rows.assign(subject=rows["subj_id"].map(numbers))[["subject", *columns]]
         return rows.astype(float).astype(int).sort_values("subject", kind="stable")
 

@@ -78,9 +78,10 @@ def test_a_sites_notebooks_follow_its_address_and_its_exercise_numbers(tmp_path)
         (tmp_path / name).write_text(text)
     site = tmp_path / "_build" / "html"
 
-    def build(address):
+    def build(address, repository=""):
         command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
-        options = {"cwd": tmp_path, "env": os.environ | {Setting.SITE_ADDRESS: address}}
+        settings = {Setting.SITE_ADDRESS: address, "GITHUB_REPOSITORY": repository}
+        options = {"cwd": tmp_path, "env": os.environ | settings}
         return subprocess.run([*command, "build", "."], capture_output=True, text=True, **options)
 
     colab = "https://colab.research.google.com"
@@ -95,9 +96,11 @@ def test_a_sites_notebooks_follow_its_address_and_its_exercise_numbers(tmp_path)
         page = (site / "second.html").read_text("utf-8")
         notebook = nbformat.read(site / "notebooks/second_student.ipynb", as_version=4)
         assert f'href="{link}"' in page
-        assert f" {address}{wheel.NAME}\n" in notebook.cells[0].source
+        assert f'"{address}{wheel.NAME}"' in notebook.cells[0].source
         in_notebook = re.findall(r"Exercise (\d+)", str(notebook.cells))
         assert re.findall(r"Exercise (\d+)", page) == in_notebook == ["1", "2"]
+    build("https://example.org/book", repository="ada/fork")
+    assert f"{colab}/github/ada/fork/blob/" in (site / "second.html").read_text("utf-8")
     assert (site / wheel.NAME).is_file()
     assert "Student notebook" not in (site / "notes.html").read_text("utf-8")
     assert "must look like https://" in build("example.org/my book").stderr

@@ -1,12 +1,16 @@
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
+from importlib import metadata
 
 import nbclient
 import nbformat
+import numpy as np
 import pytest
 from myst_nb.ext.glue import GLUE_PREFIX
 
+from decisionbook import __version__
 from decisionbook.paths import ROOT
 from decisionbook.site import wheel
 from decisionbook.site.chapters import Chapter, chapters
@@ -115,9 +119,31 @@ def test_links_folds_and_other_chapters_numbers_become_plain(tmp_path, address, 
         Chapter(tmp_path, "a/page"), lambda c: outputs[c.name], solutions=True, address=address
     )
     install, prose, code = (cell.source for cell in notebook.cells)
-    assert f"%pip install --quiet {address}{wheel.NAME}\n" in install
+    assert f'WHEEL = "{address}{wheel.NAME}"' in install
     assert prose == (
         f"# A page\n\nSee {links} and a slope.\nIt found 7.\n\n"
         "> **Folded**\n>\n> > **Note**\n> >\n> > Inner"
     )
     assert code == "for n in range(2):\n    pass"
+
+
+@pytest.mark.parametrize(
+    ("installed", "loaded", "address", "advice"),
+    [
+        ("", "", "", "beside this notebook"),
+        ("", "", "http://127.0.0.1/", "could not be installed"),
+        ("0.1.0", "", "", "you have 0.1.0"),
+        (__version__, "0.0.1", "", "numpy has been upgraded.*Restart"),
+        (__version__, "", "", None),
+    ],
+)
+def test_the_first_cell_says_what_to_do(monkeypatch, tmp_path, installed, loaded, address, advice):
+    versions = {"decisionbook": installed}
+    real = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: versions.get(name) or real(name))
+    monkeypatch.setattr(metadata, "distributions", lambda name: [name] if installed else [])
+    monkeypatch.setattr(np, "__version__", loaded or np.__version__)
+    monkeypatch.chdir(tmp_path)
+    cell = plain_notebook(CHAPTERS[0], recorded, solutions=False, address=address).cells[0]
+    with pytest.raises(Exception, match=advice) if advice else nullcontext():
+        exec(re.sub("%pip install --quiet.*", "pass", cell.source), {})

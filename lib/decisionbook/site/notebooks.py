@@ -18,6 +18,7 @@ from myst_nb.ext.glue import GLUE_PREFIX
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from decisionbook import __version__
 from decisionbook.paths import ROOT
 from decisionbook.site import wheel
 from decisionbook.site.chapters import Chapter, chapters
@@ -26,14 +27,32 @@ OutputsOf = Callable[[Chapter], NotebookNode]
 
 _SOLUTION_MARK = re.compile(r"(?ms)^```\{solution-(start|end)\}.*?^```$")
 _BOOKKEEPING = {"quote", "ledger.enter"}
-_INSTALL = """# This installs the book's library and what that needs, if they are missing.
-from importlib.util import find_spec
+_INSTALL = """\
+# This installs the book's library if it is missing, and checks that it is ready to use.
+import sys
+from importlib.metadata import distributions, version
+from pathlib import Path
 
-if not find_spec("decisionbook"):{hint}
-    %pip install --quiet {address}{wheel}
-    import decisionbook"""
-_BESIDE = """
-    # Put this file beside the notebook. It is "Library" in the chapter's download menu."""
+from packaging.version import Version
+
+WHEEL = "{wheel}"
+if not list(distributions(name="decisionbook")):
+    if "://" not in WHEEL and not Path(WHEEL).exists():
+        raise FileNotFoundError(
+            f"Put {{WHEEL}} beside this notebook. It is Library in the chapter's download menu."
+        )
+    %pip install --quiet {{WHEEL}}
+if not list(distributions(name="decisionbook")):
+    raise ImportError(f"{{WHEEL}} could not be installed: see pip's message above.")
+if Version(version("decisionbook")) < Version("{version}"):
+    raise ImportError(
+        f"This notebook needs decisionbook {version}, and you have {{version('decisionbook')}}. "
+        f"Update your copy, or run %pip install {{WHEEL}}, and then restart the kernel."
+    )
+for name in "decisionbook joblib matplotlib numba numpy pandas scipy seaborn statsmodels".split():
+    if name in sys.modules and getattr(sys.modules[name], "__version__", "") != version(name):
+        raise ImportError(f"{{name}} has been upgraded. Restart the kernel and run again.")\
+"""
 _DIRECTIVE = re.compile(
     r"(?ms)^(`{3,}|:{3,})\{([\w:-]+)\} *([^\n]*)\n(?::[\w-]+:[^\n]*\n)*(.*?)^\1$"
 )
@@ -68,7 +87,7 @@ def plain_notebook(
                     cells.append(new_markdown_cell("**Solution**") if solutions else _answer_cell())
             elif (solutions or not in_solution) and (text := prose.plain(part)):
                 cells.append(new_markdown_cell(text))
-    install = _INSTALL.format(hint="" if address else _BESIDE, address=address, wheel=wheel.NAME)
+    install = _INSTALL.format(wheel=address + wheel.NAME, version=__version__)
     cells = [new_code_cell(install), *_needed(cells)]
     for number, cell in enumerate(cells):
         cell.id, cell.metadata = f"cell-{number}", {}

@@ -18,6 +18,7 @@ NAME = f"decisionbook-{_INSTALLED.version}-py3-none-any.whl"
 # Named one by one, so that files of somebody's own in data/ are never published.
 _BOOK_FILES = [
     "data/published/*/*.csv",
+    "data/published/*/*.toml",
     "data/examples/simulated_*.csv",
     "data/stored/**/*.csv",
     "data/lme4/*.json*",
