@@ -1,9 +1,12 @@
+import io
+
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from decisionbook.plots import BLUE, RED, group_means, group_palette
+from decisionbook.plots import BLUE, RED, group_means, group_palette, group_panels
 
 
 def trials(shifts):
@@ -53,3 +56,13 @@ def test_colours_follow_the_order_of_categories():
         "Patients": RED,
     }
     assert group_palette(["Patients"]) == {"Patients": RED}
+
+
+@pytest.mark.parametrize("names", [["$5-$10", "_other"], ["$1_$2", "b"]])
+def test_a_groups_name_is_drawn_as_text(names):
+    rows = trials(dict.fromkeys(names, 1)).assign(y=1.0)
+    figure, drawing = group_panels(rows, "y", "Share", {"x": "Reward"}), io.StringIO()
+    with plt.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(drawing, format="svg")
+    plt.close(figure)
+    assert all(f"{name}</text>" in drawing.getvalue() for name in names)

@@ -1,6 +1,7 @@
 """Tables that read well on a page, in a notebook and in a terminal."""
 
 import io
+import re
 from abc import ABC, abstractmethod
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
@@ -9,8 +10,10 @@ from html import escape
 from typing import Any
 
 import pandas as pd
+from pylatexenc.latexencode import unicode_to_latex
 
 SIMULATED_BADGE = '<span class="db-badge db-simulated">Simulated data</span> '
+_P_COLUMNS = ("p", "p_chi2")
 
 
 def framed(body: str, caption: str = "", simulated: bool = False) -> str:
@@ -45,8 +48,9 @@ def p_value(p: float) -> str:
 class Table:
     """A data frame with a caption, which says so if the data are simulated.
 
-    `formats` is a format such as ``".2f"`` for all floats, or one per column. On a page, a
-    `folded` table shows only its caption until the reader opens it.
+    `formats` is a format such as ``".2f"`` for all floats, or one per column. A column named
+    ``p`` is shown as 0.008 or <0.001, unless its format has significant digits or is its own. On a
+    page, a `folded` table shows only its caption until the reader opens it.
     """
 
     frame: pd.DataFrame
@@ -61,10 +65,11 @@ class Table:
                 return ""
             if not isinstance(value, float):
                 return str(value)
-            spec = (
-                self.formats if isinstance(self.formats, str) else self.formats.get(column, ".2f")
-            )
-            return format(value, spec)
+            if not isinstance(self.formats, str) and column in self.formats:
+                return format(value, self.formats[column])
+            spec = self.formats if isinstance(self.formats, str) else ".2f"
+            is_p = column in _P_COLUMNS and spec.endswith("f")
+            return p_value(value) if is_p else format(value, spec)
 
         # As objects, since pandas 2 maps whole numbers as floats if any is missing.
         cells = self.frame.astype(object)
@@ -81,25 +86,23 @@ class Table:
 
     def to_latex(self) -> str:
         """The table as LaTeX, with all its text escaped. It needs the package ``booktabs``."""
-        cells = self._cells().reset_index(drop=not self._has_labels, allow_duplicates=True)
+        titles, rows = self._titles_and_rows()
         caption = ("Simulated data. " if self.simulated else "") + self.caption
-        # pandas escapes cells but not captions, so the caption passes through a cell.
-        caption = (
-            pd.DataFrame([caption]).style.format(escape="latex").hide().hide(axis=1).to_string()
-        )
-        sides = "".join("r" if "number" in _alignment(each) else "l" for each in cells.to_numpy().T)
-        return cells.to_latex(
-            index=False, escape=True, column_format=sides, caption=caption.strip() or None
-        )
+        sides = "".join("r" if "number" in _alignment(column) else "l" for column in rows.T)
+        cells = pd.DataFrame(rows, columns=[_latex(title) for title in titles]).map(_latex)
+        return cells.to_latex(index=False, column_format=sides, caption=_latex(caption) or None)
 
-    def _repr_html_(self) -> str:
+    def _titles_and_rows(self) -> tuple[list[str], Any]:
         cells = self._cells()
         if self._has_labels:
             names = [name or " " * (at + 1) for at, name in enumerate(cells.index.names)]
             cells = cells.rename_axis(names).reset_index(allow_duplicates=True)
-        rows = cells.astype(str).to_numpy()
-        sides = [_alignment(column) for column in rows.T]
         titles = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in cells.columns]
+        return titles, cells.astype(str).to_numpy()
+
+    def _repr_html_(self) -> str:
+        titles, rows = self._titles_and_rows()
+        sides = [_alignment(column) for column in rows.T]
         head = "".join(
             f"<th{s}>{escape(title)}</th>" for title, s in zip(titles, sides, strict=True)
         )
@@ -176,6 +179,14 @@ class Download:
         address = f"data:application/octet-stream;base64,{b64encode(self.workbook()).decode()}"
         name = escape(f"{self.name}.xlsx")
         return framed(f'<p><a download="{name}" href="{address}">Download {name}</a></p>')
+
+
+def _latex(text: str) -> str:
+    """Text that LaTeX prints as it is. A letter with no command is left to the engine."""
+    escaped = unicode_to_latex(" ".join(text.split()), unknown_char_warning=False)
+    # After the end of a row, [ and * would be read as its options, and -- is a dash.
+    escaped = re.sub(r"^(?=[\[*])|(?<=-)(?=-)", "{}", escaped)
+    return escaped.replace("|", r"\textbar{}")
 
 
 def _alignment(cells: object) -> str:

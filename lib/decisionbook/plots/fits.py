@@ -120,6 +120,7 @@ def predictive_plot(check: pd.DataFrame, ax: Axes | None = None) -> Axes:
     lines = (
         check.assign(place=places, line=further).reset_index(drop=True).groupby("line", sort=False)
     )
+    points = []
     for (label, own), colour in zip(lines, sns.color_palette(n_colors=len(lines)), strict=True):
         band = {"color": colour, "alpha": 0.3}
         if places is along and len(own) > 1:
@@ -128,7 +129,10 @@ def predictive_plot(check: pd.DataFrame, ax: Axes | None = None) -> Axes:
         else:
             ax.vlines(own["place"], own["low"], own["high"], linewidth=12, **band)
         sns.scatterplot(own, x="place", y="observed", color=colour, label=label or "Data", ax=ax)
-    ax.legend(title=", ".join(str(name) for name in check.index.names[1:] if name))
+        points.append(ax.collections[-1])
+    title = ", ".join(str(name) for name in check.index.names[1:] if name)
+    # Given like this, a name that starts with an underscore is not left out.
+    ax.legend(points, [each.get_label() for each in points], title=title)
     ax.set(xlabel=along.name or "", ylabel="")
     mark_simulated(ax.figure.figure, "Shaded: 95% of the model's simulations")
     return ax

@@ -8,7 +8,8 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from decisionbook.plots.style import WIDTH, group_palette
+from decisionbook.plots.style import WIDTH, as_labels, group_palette
+from decisionbook.stats.mixed.columns import require_columns
 
 MOST_LEVELS, BINS = 8, 5
 
@@ -21,7 +22,8 @@ def group_means(
     A numeric `x` with more than eight values is cut into five bins. Each group's point is drawn at
     that group's own mean of `x` in the bin. Call ``ax.legend()`` to name the groups.
     """
-    rows = pd.DataFrame({"group": trials[group], "unit": trials[unit], "x": trials[x]})
+    require_columns(trials, [x, y, group, unit])
+    rows = pd.DataFrame({"group": as_labels(trials[group]), "unit": trials[unit], "x": trials[x]})
     rows = rows.assign(y=trials[y]).dropna().reset_index(drop=True)
     levels, is_numeric = rows.x.unique(), pd.api.types.is_numeric_dtype(rows.x)
     if is_numeric and len(levels) > MOST_LEVELS:
@@ -29,6 +31,8 @@ def group_means(
         rows["x"] = rows.x.groupby([rows.group, bins], observed=True).transform("mean")
     elif is_numeric:
         ax.set_xticks(sorted(levels))
+    else:
+        rows["x"] = as_labels(rows.x)
     people = rows.groupby(["x", "group", "unit"], observed=True).y.mean().reset_index()
     colours, labels = group_palette(rows.group), (ax.get_xlabel(), ax.get_ylabel())
     sns.lineplot(

@@ -6,6 +6,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 
 from decisionbook.plots import RED, SKY, group_palette
+from decisionbook.plots.style import as_labels
 from decisionbook.uncertainty.circle_quest.observer import Posterior
 
 PURPLE_DOT, FIELD = "#7B3294", "#E4E4E4"
@@ -34,6 +35,7 @@ def plot_posterior(posterior: Posterior, ax: Axes, reach: float | None = None) -
 def plot_groups(trials: pd.DataFrame, column: str, ax: Axes) -> None:
     """A dot for each person's mean of a column, and each group's mean ± SEM."""
     people = trials.groupby(["group", "subject"], observed=True)[column].mean().reset_index()
+    people["group"] = as_labels(people["group"])
     colours = group_palette(people["group"])
     shared = {"x": "group", "y": column, "order": list(colours), "ax": ax}
     sns.swarmplot(
@@ -51,6 +53,7 @@ def plot_conditions(trials: pd.DataFrame, column: str, ax: Axes) -> None:
     """
     cells = trials.filter(["group", "reserve", "cost", "subject"]).columns.tolist()
     people = trials.groupby(cells, observed=True)[column].mean().reset_index()
+    people["group"] = as_labels(people["group"])
     colours = group_palette(people["group"])
     sns.lineplot(
         people,
@@ -87,6 +90,7 @@ def plot_trade_off(trials: pd.DataFrame, ax: Axes, window: float = 0.25) -> None
         curves.append(curve.assign(stop=stops, group=person["group"].iloc[0]))
     rows = pd.concat(curves, ignore_index=True)
     rows["isi"] = rows.groupby(["group", "stop"], observed=True)["isi"].transform("mean")
-    rows, colours = rows.astype({"group": trials["group"].dtype}), group_palette(trials["group"])
+    rows["group"] = as_labels(rows["group"].astype(trials["group"].dtype))
+    colours = group_palette(rows["group"])
     sns.lineplot(rows, x="isi", y="alpha", hue="group", palette=colours, errorbar="se", ax=ax)
     ax.set(xlabel="ISI (s)", ylabel="Extraction rate α")
