@@ -125,3 +125,14 @@ def test_the_command_gives_a_row_per_size(capsys):
     small, large = json.loads(capsys.readouterr().out)["rows"]
     assert (small["subjects"], large["subjects"]) == (4, 30)
     assert small["low"] <= small["power"] < large["power"] <= large["high"]
+
+
+def test_weights_are_a_contrast_and_not_a_list_of_terms():
+    """The second arm's mean rests on half the people, and on the df of both arms."""
+    model, second_arm = two_arms(), {"(Intercept)": 1, "armb": 1}
+    row = power(model, DESIGN, second_arm, [12], effect=0.8, runs=300, workers=1).iloc[0]
+    expected = stats.nct.sf(stats.t.isf(0.025, 10), 10, 0.8 / np.sqrt((1 + 1 / 5) / 6))
+    assert (row.term, row.effect) == ("(Intercept) + armb", 0.8)
+    assert row.power == pytest.approx(expected, abs=0.07)
+    doubled = power(model, DESIGN, {"armb": -2}, [12], runs=20, workers=1).iloc[0]
+    assert (doubled.term, doubled.effect) == ("-2 × armb", -2)

@@ -19,8 +19,9 @@ from decisionbook.fitting.task import STAND_INS_PER_OPTION
 
 # The ordinary pass works with sums of weights, and products of probabilities, down to this.
 _SMALLEST = 1e-30
-# It rounds a probability below this to 0, whose true negative log-likelihood is then above the next.
+# It rounds a probability below this to 0.
 _LOSES_DIGITS = 1e-300
+# So a negative log-likelihood that it gives as infinite is at least this.
 SURELY_SCORED = 600.0
 
 # Numba has its own versions of these packages' functions, or none that could compile.

@@ -132,7 +132,7 @@ def predictive_plot(check: pd.DataFrame, ax: Axes | None = None) -> Axes:
         points.append(ax.collections[-1])
     title = ", ".join(str(name) for name in check.index.names[1:] if name)
     # Given like this, a name that starts with an underscore is not left out.
-    ax.legend(points, [each.get_label() for each in points], title=title)
+    ax.legend(points, [str(each.get_label()) for each in points], title=title)
     ax.set(xlabel=along.name or "", ylabel="")
     mark_simulated(ax.figure.figure, "Shaded: 95% of the model's simulations")
     return ax

@@ -25,7 +25,7 @@ MOST_RUNS, MOST_ROWS = 10_000, 1_000_000
 def power(
     model: MixedFit,
     pilot: pd.DataFrame,
-    term: str | Sequence[str],
+    term: str | Sequence[str] | Mapping[str, float],
     subjects: Sequence[int],
     *,
     effect: float | None = None,
@@ -47,11 +47,13 @@ def power(
     pilot
         The rows that `model` was made from.
     term
-        One coefficient, or several to test in the same studies.
+        One coefficient, a list of several to test in the same studies, or the weights of one
+        contrast, as for :meth:`MixedFit.contrast`.
     subjects
         Sample sizes, counting all groups together.
     effect
-        A value for the coefficient, in place of the model's. 0 gives the false-positive rate.
+        A value for the coefficient, in place of the model's. 0 gives the false-positive rate. A
+        contrast is given this value by changing the last coefficient that it names.
     unit
         The column of people. It is needed only if the formula has several grouping columns.
 
@@ -70,13 +72,12 @@ def power(
     >>> power(model, design, "dose", [20], runs=10, workers=1).power.tolist()
     [1.0]
     """
-    terms = [term] if isinstance(term, str) else list(term)
+    contrasts = _contrasts(term)
+    terms = list(contrasts)
     if not model.converged:
         raise InputError(f"The pilot's fit cannot be used. {' '.join(model.notes.values())}")
-    for name in terms:
-        if name not in model.coefficients.index:
-            raise unknown("coefficient", name, model.coefficients.index)
-        if untestable(model._design, model._row(name)[None]).any():
+    for name, weights in contrasts.items():
+        if untestable(model._design, model._row(weights)[None]).any():
             raise InputError(f"No study could test {name}: its group is also a random term.")
     if not 1 <= runs <= MOST_RUNS or seed < 0 or not np.isfinite(effect or 0):
         raise InputError(f"Give 1 to {MOST_RUNS:,} runs, a seed of 0 or more, and a finite effect.")
@@ -84,10 +85,15 @@ def power(
     sizes = list(dict.fromkeys(subjects))
     for size in sizes:
         recruit.check(size)
-    effects = {name: model.coefficients.estimate[name] for name in terms}
-    effects = effects if effect is None else dict.fromkeys(terms, effect)
+    effects = {name: model.contrast(weights).estimate for name, weights in contrasts.items()}
+    changed = {}
+    if effect is not None:
+        for name, weights in contrasts.items():
+            *_, last = weights
+            rest = effects[name] - weights[last] * model.coefficients.estimate[last]
+            changed[last], effects[name] = (effect - rest) / weights[last], effect
 
-    world, excess = model._with(effects), model._overdispersion
+    world, excess = model._with(changed), model._overdispersion
     scatter = excess.scatter if excess and is_overdispersed(model._design, excess) else 0
     start = starting_covariances(model._design, model)
 
@@ -100,7 +106,7 @@ def power(
         if np.ptp(y) and all(independent_columns(each).all() for each in columns):
             fit = fit_design(replace(design, y=y), model.engine, start=start)
             if fit.converged:
-                return fit.coefficients.p[terms].tolist()
+                return [fit.contrast(weights).p for weights in contrasts.values()]
         return [np.nan] * len(terms)
 
     jobs = pd.MultiIndex.from_product([sizes, range(runs)])
@@ -111,6 +117,17 @@ def power(
     }
     table = pd.concat(tables, names=["subjects", "term"]).rename(columns={"rate": "power"})
     return table[["effect", "power", "low", "high", "runs", "failed"]].reset_index()
+
+
+def _contrasts(term: str | Sequence[str] | Mapping[str, float]) -> dict[str, dict[str, float]]:
+    """What is to be tested, by name, as weights on the coefficients."""
+    if not isinstance(term, Mapping):
+        return {name: {name: 1.0} for name in ([term] if isinstance(term, str) else term)}
+    weights = {name: weight for name, weight in term.items() if weight != 0}
+    if not weights or not np.isfinite(list(weights.values())).all():
+        raise InputError("A contrast needs finite weights, of which at least one is not 0.")
+    parts = [name if weight == 1 else f"{weight:g} × {name}" for name, weight in weights.items()]
+    return {" + ".join(parts): weights}
 
 
 def model_from_table(

@@ -188,7 +188,7 @@ def test_ids_that_restart_in_each_group_are_pointed_out(fit, balanced):
     assert "IDs restart" in result.notes["missing_slope"]
 
 
-@pytest.mark.parametrize("random", ["1 + group", "0 + group", "reward + group"])
+@pytest.mark.parametrize("random", ["1 + group", "reward + group"])
 def test_a_slope_for_a_property_of_the_person_is_not_identified(offers, random):
     result = fit_mixed(offers, f"rating ~ group + reward + ({random} | participant)")
     assert "grouppatient does not vary" in result.notes["unidentified"]

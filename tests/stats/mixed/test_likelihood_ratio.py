@@ -28,7 +28,28 @@ def test_nested_models_are_tested_in_order_of_size(offers):
     assert list(table.index) == ["small", "large"]
     assert (row.against, row.df, row.nested, row.note) == ("small", 2, True, "")
     assert row.chi2 == approx(2 * (large - small), abs=1e-3)
-    assert row.p == approx(stats.chi2.sf(row.chi2, 2))
+    assert row.p_chi2 == approx(stats.chi2.sf(row.chi2, 2))
+
+
+def test_a_group_effect_gets_the_t_test_on_peoples_means_unless_z_was_asked_for(balanced):
+    def row(df):
+        fits = [
+            fit_mixed(balanced, f"y ~ {fixed} + (1 | person)", reml=False, df=df)
+            for fixed in ("1", "group")
+        ]
+        return likelihood_ratio_table(fits).iloc[1]
+
+    means = balanced.groupby("person").y.mean()
+    assert row(None).p == approx(stats.ttest_ind(means[:5], means[5:]).pvalue, rel=1e-3)
+    assert row(None).test.startswith("F(1, 8.0)")
+    assert row("normal").p == row(None).p_chi2 < row(None).p
+
+
+def test_an_offset_is_the_value_that_the_added_slope_is_tested_against(offers):
+    offers["expected"] = 8 * offers.reward
+    slope = fit_mixed(offers, "rating ~ reward" + PERSON).coefficients.loc["reward"]
+    row = compare(offers, "offset(expected)" + PERSON, "reward" + PERSON)
+    assert row.p == approx(2 * stats.t.sf(abs(slope.estimate - 8) / slope.se, slope.df), rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -104,10 +104,41 @@ def test_no_coding_changes_a_logistic_models_tests_of_terms(offers, df):
         np.testing.assert_allclose(plain.p, stats.chi2.sf(chi2, plain.df_term))
 
 
-def test_terms_are_not_tested_with_an_empty_cell(cases):
-    fit = fit_mixed(cases.example_gaps(), "rating ~ group * effort + (1 | participant)")
-    with pytest.raises(InputError, match="lacks grouppatient:effortmedium"):
-        _ = fit.anova
+def test_with_an_empty_cell_the_terms_get_lmertests_tests_and_the_cell_is_named(cases):
+    rows = cases.example_gaps()
+    for reference in ({}, {"group": "patient", "effort": "low"}):
+        fit = fit_mixed(rows, "rating ~ group * effort + (1 | participant)", reference=reference)
+        assert fit.anova.statistic.tolist() == approx([0.668938, 14.248972, 0.0258407], rel=1e-4)
+        assert fit.anova.df_term.tolist() == [1, 2, 1]
+        assert fit.anova.df.tolist() == approx([19.579, 442.37, 442.97], rel=1e-3)
+        assert "no row has group = patient with effort = high" in fit.notes["aliased"]
+
+
+def test_leaving_out_the_intercept_changes_no_test_of_a_term(offers):
+    without, usual = (
+        fit_mixed(offers, f"rating ~ {first} + effort * group + reward + (1 | participant)").anova
+        for first in "01"
+    )
+    pd.testing.assert_frame_equal(without, usual, rtol=1e-3)
+
+
+def test_a_nested_factor_is_averaged_as_emmeans_does_it(offers):
+    """Two clinics see the controls, and three the patients."""
+    number = offers.participant.factorize(sort=True)[0] % 5 % (2 + (offers.group == "patient"))
+    rows = offers.assign(clinic=offers.group.astype(str) + number.astype(str))
+    fit = fit_mixed(rows, "rating ~ group + clinic + effort + (1 | participant)")
+    groups, efforts = fit.marginal_means("group"), fit.marginal_means("effort").set_index("effort")
+    assert groups.estimate.tolist() == approx([51.709316, 48.689654], rel=1e-6)
+    assert groups.se.tolist() == approx([3.1413812, 3.1941007], rel=1e-4)
+    assert efforts.estimate["low"] == approx(54.495968, rel=1e-6)
+    assert fit.marginal_means(["group", "clinic"]).estimate.count() == 5
+
+
+def test_a_confounded_term_has_no_covariance_and_no_vif(offers):
+    fit = fit_mixed(offers, "rating ~ effort + reward + (1 | participant) + (1 | effort)")
+    assert np.sqrt(np.diag(fit.vcov)) == approx(fit.coefficients.se.to_numpy(), nan_ok=True)
+    assert fit.vcov.count().tolist() == [0, 0, 0, 1]
+    assert fit.vif.isna().all()
 
 
 def test_a_ratios_interval_ends_where_its_contrast_has_p_of_five_per_cent(offers):

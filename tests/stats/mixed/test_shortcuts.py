@@ -99,7 +99,8 @@ def test_of_two_peaks_the_gradient_search_takes_lme4s(seed, lme4_loglik):
 
 def test_a_variance_that_a_rare_outcome_blows_up_gets_a_note():
     fit = fit_to_a_rare_outcome(2)
-    assert fit.random_sd.min() > 50 and "too rare" in fit.notes["separation"]
+    assert fit.random_sd.min() > 50 and "sparse" in fit.notes
+    assert fit.coefficients.p.isna().all()
 
 
 def test_the_gradient_search_leaves_separated_rows_to_glmm():

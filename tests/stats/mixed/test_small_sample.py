@@ -53,6 +53,13 @@ def test_an_effect_within_a_few_units_keeps_the_z_test(engine):
     row = fit_mixed(rows, "y ~ x + (1 | who)", "poisson", engine=engine).coefficients.loc["x"]
     assert row.se == approx(np.sqrt(1 / 700 + 1 / 839), rel=0.005)
     assert row.high - row.estimate == approx(1.96 * row.se, rel=0.005)
+    assert row.df == np.inf
+
+
+def test_the_df_do_not_pass_the_number_of_rows():
+    rows = pd.DataFrame({"who": np.repeat(range(30), 4), "x": [0, 1] * 60})
+    rows["y"] = [0, 1, 1, 0] * 20 + [0, 1, 0, 1] * 10
+    assert fit_mixed(rows, "y ~ x + (1 | who)", "binomial").coefficients.df["x"] == 118
 
 
 def test_overdispersed_counts_get_the_quasi_poisson_test():

@@ -66,6 +66,12 @@ class Block:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @cached_property
+    def meet(self) -> np.ndarray:
+        """For each pair of columns, whether any one level has rows in both."""
+        has = self.totals(abs(self.z)) > 0
+        return has.T @ has
+
     def is_within(self, other: "Block") -> bool:
         """Whether each of this group's levels lies inside one level of the other's."""
         parent = np.empty(self.n_levels, dtype=other.codes.dtype)

@@ -1,19 +1,24 @@
 """Find what is wrong with a fit, and say each thing once."""
 
 import itertools
+import re
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
+from decisionbook.stats.mixed import unequal_spread
 from decisionbook.stats.mixed.columns import listing, spelt_twice
 from decisionbook.stats.mixed.design import INTERCEPT, Block, Design, independent_columns
 from decisionbook.stats.mixed.estimates import Estimates, orthonormal
+from decisionbook.stats.mixed.hypotheses import empty_cells
 from decisionbook.stats.mixed.small_sample import Dispersion
 
 # The chance that a sound model gets a note from each of the two checks that are tests.
 FALSE_ALARMS = 0.01
 # In log-odds. With random effects this wide, most levels are all but sure of one outcome.
 _SEPARATING_SD = 10
+_ABOUT_CURVATURE = re.compile("Satterthwaite|eigenvalue|Hessian|usual standard errors")
 
 
 def separating_terms(design: Design, estimates: Estimates) -> list[str]:
@@ -69,17 +74,18 @@ def statements(
             f"Not identified: {unidentified}. Do not read that SD or its correlations; take the "
             "slope out of the random term."
         )
-    if np.isfinite(estimates.loglik) and not {"separation", "convergence"} & {*notes}:
+    if np.isfinite(estimates.loglik) and not {"sparse", "separation", "convergence"} & {*notes}:
         notes |= _about_the_residuals(design, estimates, dispersion)
     for block in design.blocks:
         for name, keys in zip(block.group, block.keys, strict=True):
             if keys.dtype == object and (twins := spelt_twice(keys)):
                 notes["spelling"] = f"Check the spelling: {twins} count as two levels of {name}."
     if design.aliased:
-        notes["aliased"] = (
-            f"Aliased and left out: {listing(column.name for column in design.aliased)} "
-            "(an empty cell, a constant, or a combination of earlier columns)."
-        )
+        cause = "a constant, or a combination of earlier columns"
+        if empty := empty_cells(design):
+            cause = f"no row has {listing(empty)}"
+        left_out = listing(column.name for column in design.aliased)
+        notes["aliased"] = f"Aliased and left out: {left_out} ({cause})."
     if design.n_dropped:
         causes = listing(f"{name}: {count:,}" for name, count in design.missing.items())
         total = design.n_dropped + len(design.y)
@@ -97,7 +103,11 @@ def is_overdispersed(design: Design, dispersion: Dispersion | None) -> bool:
 
 
 def _about_the_search(design: Design, estimates: Estimates, separated: list[str]) -> dict[str, str]:
-    said = " ".join(text.rstrip(".") + "." for text in estimates.warnings)
+    warnings = estimates.warnings
+    if not all(block.meet.all() for block in design.blocks):
+        # The likelihood is flat in a correlation that no level has, and no test depends on it.
+        warnings = tuple(text for text in warnings if not _ABOUT_CURVATURE.search(text))
+    said = " ".join(text.rstrip(".") + "." for text in warnings)
     if separated:
         return {
             "separation": f"Separation: {listing(separated)} predicts the outcome perfectly in "
@@ -108,7 +118,13 @@ def _about_the_search(design: Design, estimates: Estimates, separated: list[str]
         advice = said or "Try fewer random terms, or centre very large values."
         return {"convergence": f"Not converged, so do not use these numbers. {advice}"}
     notes = {}
-    if _predicts_every_row(design, estimates):
+    if group := estimates.biased_by:
+        notes["sparse"] = (
+            f"No tests or intervals: so many levels of {group} have an outcome that never varies "
+            "that Laplace's approximation biases these estimates. Quadrature would not, but needs "
+            f"a single random term, such as (1 | {group}), with at most two slopes (none in lme4)."
+        )
+    elif _predicts_every_row(design, estimates):
         notes["separation"] = (
             "Separation within groups: with the random effects, the model predicts every outcome "
             "correctly, so the data set no upper limit on the size of the estimates."
@@ -116,8 +132,8 @@ def _about_the_search(design: Design, estimates: Estimates, separated: list[str]
     elif design.family.has_trials and estimates.random_variance(design) > _SEPARATING_SD**2:
         notes["separation"] = (
             f"Near separation within groups: the random effects' SD passes {_SEPARATING_SD} "
-            "log-odds, as when an outcome is too rare for so many levels. Laplace's approximation "
-            "fails there, so the size of the estimates means little. Try fewer random terms."
+            "log-odds, so most levels are all but sure of one outcome, and the size of the "
+            "estimates means little. Try fewer random terms."
         )
     elif confounded := _confounded(design):
         notes["confounded"] = (
@@ -142,10 +158,12 @@ def _about_the_residuals(
             f"An effect varies but has no random slope, so its tests are too lenient: {found}. "
             "Add the slope. If the IDs restart in each group, make them unique instead."
         )
+    if unequal := unequal_spread.note(design, estimates):
+        notes["unequal_spread"] = unequal
     if dispersion and is_overdispersed(design, dispersion):
         notes["overdispersion"] = (
             f"Overdispersion: the rows have {dispersion.ratio:.2f} times the variance that this "
-            "family expects. The tests and intervals allow for it; likelihood ratios do not."
+            "family expects. The tests and intervals allow for it; AIC and BIC do not."
         )
     return notes
 
@@ -188,10 +206,11 @@ def _unidentified(design: Design) -> str:
         if not (keep := independent_columns(z)).all():
             name = names[np.argmin(keep)]
             return f"the random effect {name} repeats the others of {block.name}"
-        level = np.ones((len(z), 1))
+        level, meet = np.ones((len(z), 1)), replace(block, z=z).meet
         for number in range(1, len(names)):
             own = z[:, [number]]
-            for others in (level, z[:, :number]):
+            # Each group's own intercept is constant within a level, but meets no other intercept.
+            for others in (level, z[:, :number]) if meet[number].all() else (z[:, :number],):
                 if (_within(block, others, level[:, 0], own) ** 2).sum() < 1e-12 * (own**2).sum():
                     return f"{names[number]} does not vary on its own within any {block.name}"
     return ""

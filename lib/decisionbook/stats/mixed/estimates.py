@@ -12,12 +12,17 @@ from decisionbook.stats.mixed.design import Design
 
 @dataclass(frozen=True)
 class Options:
-    """What an engine is asked for. `start` is a hint: covariances relative to the residual's."""
+    """What an engine is asked for.
+
+    `start` is a hint: covariances relative to the residual's. `nodes` is the number of quadrature
+    points for each random effect, where 1 is Laplace's approximation.
+    """
 
     reml: bool = False
     satterthwaite: bool = False
     hessian: bool = False
     start: list[np.ndarray] | None = None
+    nodes: int = 1
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,11 @@ class Satterthwaite:
 
 @dataclass(frozen=True)
 class Estimates:
-    """``covariances`` and ``modes`` follow the design's blocks. ``hessian`` is vcov's method."""
+    """``covariances`` and ``modes`` follow the design's blocks. ``hessian`` is vcov's method.
+
+    ``nodes`` is as in `Options`. ``biased_by`` names a group that is too sparse for Laplace's
+    approximation, in a model for which there is no other.
+    """
 
     beta: np.ndarray
     vcov: np.ndarray
@@ -50,6 +59,8 @@ class Estimates:
     hessian: bool = False
     satterthwaite: Satterthwaite | None = None
     warnings: tuple[str, ...] = ()
+    nodes: int = 1
+    biased_by: str = ""
 
     @classmethod
     def failed(cls, design: Design, *warnings: str) -> "Estimates":

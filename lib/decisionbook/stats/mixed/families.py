@@ -18,14 +18,15 @@ class Link:
 
     Attributes
     ----------
-    mean, slope
-        μ from η, and dμ/dη from μ.
+    mean, slope, bend
+        μ from η; and from μ, the derivative μ′ = dμ/dη and the ratio μ″/μ′.
     scatter
         Draws means around μ, with a given variance on the scale of η.
     """
 
     mean: Callable[[np.ndarray], np.ndarray]
     slope: Callable[[np.ndarray], np.ndarray]
+    bend: Callable[[np.ndarray], np.ndarray]
     scatter: Callable[[Generator, np.ndarray, float], np.ndarray]
 
 
@@ -35,10 +36,17 @@ def _scatter_chances(rng: Generator, mean: np.ndarray, variance: float) -> np.nd
     return rng.beta(k * mean, k * (1 - mean))
 
 
-IDENTITY = Link(lambda eta: eta, np.ones_like, lambda rng, mean, v: rng.normal(mean, np.sqrt(v)))
-LOG = Link(np.exp, lambda mean: mean, lambda rng, mean, v: rng.gamma(1 / v, mean * v))
+IDENTITY = Link(
+    lambda eta: eta, np.ones_like, np.zeros_like, lambda rng, mean, v: rng.normal(mean, np.sqrt(v))
+)
+LOG = Link(np.exp, lambda mean: mean, np.ones_like, lambda rng, mean, v: rng.gamma(1 / v, mean * v))
 # Clipped as in R, so that a certain prediction still has a variance.
-LOGIT = Link(lambda eta: expit(eta.clip(-36, 36)), lambda mean: mean * (1 - mean), _scatter_chances)
+LOGIT = Link(
+    lambda eta: expit(eta.clip(-36, 36)),
+    lambda mean: mean * (1 - mean),
+    lambda mean: 1 - 2 * mean,
+    _scatter_chances,
+)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from decisionbook.errors import InputError
-from decisionbook.stats.mixed import glmm_engine, pymer4_engine, small_sample
+from decisionbook.stats.mixed import glmm_engine, pymer4_engine, small_sample, sparse_outcomes
 from decisionbook.stats.mixed.columns import require_choice
 from decisionbook.stats.mixed.design import Design, build_design
 from decisionbook.stats.mixed.diagnose import separating_terms
@@ -18,6 +18,8 @@ from decisionbook.stats.mixed.formula import parse_formula
 from decisionbook.stats.mixed.result import MixedFit
 
 ENGINES = {"glmm": glmm_engine.estimate, "pymer4": pymer4_engine.estimate}
+# The most random effects that each engine can integrate out by quadrature.
+QUADRATURE = {"glmm": 3, "pymer4": 1}
 # An outcome this many SDs from zero starts to lose digits in an engine's sums of squares.
 FAR_FROM_ZERO = 100
 
@@ -36,8 +38,8 @@ def fit_mixed(
 ) -> MixedFit:
     """Fit a mixed model, with tests that hold in small studies.
 
-    The estimates are lme4's, and a Gaussian model's tests are lmerTest's. For lme4's z tests of
-    the other families, pass ``df="normal"``. For the conventions of MATLAB's ``fitglme``, pass
+    The estimates are lme4's, and a Gaussian model's tests are lmerTest's. For lme4's default table
+    of the other families, pass ``df="normal"``. For the conventions of MATLAB's ``fitglme``, pass
     ``reml=False, df="residual", se="conditional"``.
 
     Parameters
@@ -53,12 +55,12 @@ def fit_mixed(
     engine
         ``"glmm"``, or ``"pymer4"`` for lme4 itself, which needs R.
     reml
-        Gaussian models use REML unless this is ``False``. The others use maximum
-        likelihood, with the Laplace approximation.
+        Gaussian models use REML unless this is ``False``. The others use maximum likelihood.
     df
         ``"satterthwaite"`` (the default), ``"normal"`` (Wald z) or ``"residual"`` (N - p).
         Unless the model is Gaussian, the default also widens the standard errors to allow for
-        few people or items, and for overdispersion.
+        few people or items, and for overdispersion. And where a third of the people have outcomes
+        that never vary, it uses quadrature in place of Laplace's approximation.
     se
         ``"hessian"`` allows for uncertainty in the covariance parameters;
         ``"conditional"`` treats them as known. Gaussian models and singular fits always get
@@ -108,15 +110,21 @@ def fit_design(
 ) -> MixedFit:
     """:func:`fit_mixed`, from matrices that are already built."""
     is_linear, search = design.family.is_linear, ENGINES[engine]
+    is_small_sample = df == "satterthwaite" and not is_linear
+    sparse = sparse_outcomes.sparse_blocks(design) if is_small_sample else []
     if is_linear:
         estimates = _linear(design, Options(reml, df == "satterthwaite", start=start), search)
     else:
-        estimates = search(design, Options(hessian=se == "hessian", start=start))
+        nodes = sparse_outcomes.nodes_for(design, QUADRATURE[engine]) if sparse else 1
+        options = Options(hessian=se == "hessian", start=start, nodes=nodes)
+        estimates = replace(search(design, options), nodes=nodes)
     if separated := separating_terms(design, estimates):
         estimates = Estimates.failed(design)
     dispersion = None
-    if df == "satterthwaite" and not is_linear and estimates.converged:
+    if is_small_sample and estimates.converged:
         estimates, dispersion = small_sample.corrected(design, estimates, search)
+        for block in sparse:
+            estimates = sparse_outcomes.allowed_for(design, estimates, block)
     return MixedFit(design, estimates, engine, reml and is_linear, df, separated, dispersion)
 
 

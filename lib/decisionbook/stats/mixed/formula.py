@@ -52,6 +52,16 @@ class Formula:
     random: tuple[RandomTerm, ...]
     offsets: tuple[Variable, ...]
 
+    def __str__(self) -> str:
+        """The formula with its terms written out."""
+        left = ", ".join(each.written for each in self.outcome)
+        random = [
+            f"({_sum(each.terms)} | {':'.join(map(_quoted, each.group))})" for each in self.random
+        ]
+        fixed = _sum(self.fixed).removeprefix("1 + ")
+        right = " + ".join([fixed, *(each.written for each in self.offsets), *random])
+        return f"cbind({left}) ~ {right}" if len(self.outcome) == 2 else f"{left} ~ {right}"
+
     @property
     def predictors(self) -> list[Variable]:
         terms = [*self.fixed, *(term for random in self.random for term in random.terms)]
@@ -75,6 +85,15 @@ class Formula:
         """The columns whose values only name things: groups, and those inside ``factor()``."""
         measured = {name for v in self.variables if not v.only_labels for name in v.columns}
         return [name for name in self.columns if name not in measured]
+
+
+def _sum(terms: tuple[Term, ...]) -> str:
+    written = [":".join(variable.written for variable in term) for term in terms]
+    return " + ".join(["1" if () in terms else "0", *filter(None, written)])
+
+
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() else f"`{name}`"
 
 
 @lru_cache(maxsize=256)

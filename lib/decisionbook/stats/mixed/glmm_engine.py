@@ -152,6 +152,7 @@ def _arguments(design: Design, options: Options) -> dict[str, Any]:
         "reml": options.reml,
         "satterthwaite": options.satterthwaite,
         "wald_se": "hessian" if options.hessian else "rx",
+        "nagq": options.nodes,
         "anova_test": "Wald",  # Otherwise glmm refits a Poisson model once per term.
         "warm_start": {"theta": _theta(design, options.start)} if options.start else None,
     }

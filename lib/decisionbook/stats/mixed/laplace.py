@@ -1,7 +1,9 @@
 """A quick search for one kind of logistic model: a random term plus a second group's intercept.
 
 On the boundary, where such fits usually end, glmm finishes with hundreds of steps that use no
-gradient. This search follows the exact one, and takes about a tenth of the time.
+gradient. This search follows the exact one, and takes about a tenth of the time. The tests hold it
+to glmm's optimum, or to lme4's where a very rare outcome gives the likelihood two peaks. If the fit
+is not singular, glmm repeats it for the Hessian.
 
 With η = Xβ + Zᵢ·L·uᵢ + s·vⱼ = Xβ + A·(u, v), and u and v standard normal, Laplace's cost is
 

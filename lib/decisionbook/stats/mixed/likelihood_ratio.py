@@ -1,21 +1,32 @@
 """Likelihood-ratio tests between fitted models."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.linalg import null_space
+from scipy.special import chdtrc, fdtrc
 
 from decisionbook.errors import InputError
 from decisionbook.stats.mixed.design import spans
+from decisionbook.stats.mixed.estimates import orthonormal
+from decisionbook.stats.mixed.fit import fit_design
 from decisionbook.stats.mixed.result import MixedFit
 
 
 def likelihood_ratio_table(fits: Mapping[str, MixedFit] | Sequence[MixedFit]) -> pd.DataFrame:
     """Test each model against the row above, in order of size, as lme4's ``anova`` does.
 
-    The columns are ``n_parameters, aic, bic, loglik, against, chi2, df, p, nested, note``. Where
-    the model above is not a special case of the row's own, ``nested`` is false and ``p`` is
+    The columns are ``n_parameters, aic, bic, loglik, against, chi2, df, p_chi2, p, test, nested,
+    note``. ``p_chi2`` is lme4's p-value, which is too small with few people or with overdispersion.
+    Report ``p``, which comes from the ``test`` named beside it:
+
+    - Where only fixed effects are added, it is the larger model's default F test of them.
+    - Where random effects are added, it is the χ² test, scaled for any overdispersion.
+    - For a larger model that was fitted with ``df="normal"`` or ``"residual"``, it is ``p_chi2``.
+
+    Where the model above is not a special case of the row's own, ``nested`` is false and both are
     missing: the statistic then has no χ² distribution, though lme4 would print a p-value.
 
     Parameters
@@ -26,8 +37,8 @@ def likelihood_ratio_table(fits: Mapping[str, MixedFit] | Sequence[MixedFit]) ->
     Raises
     ------
     InputError
-        If the fits are of different rows, outcomes or families, have not
-        converged, or are REML fits with different fixed effects.
+        If the fits are of different rows, outcomes or families, have not converged, approximate
+        the likelihood in different ways, or are REML fits with different fixed effects.
     """
     named = list(fits.items()) if isinstance(fits, Mapping) else [(f.formula, f) for f in fits]
     if len(named) < 2:
@@ -38,9 +49,12 @@ def likelihood_ratio_table(fits: Mapping[str, MixedFit] | Sequence[MixedFit]) ->
     rows = []
     for above, (_, fit) in zip([None, *named], named, strict=False):
         row = {key: getattr(fit, key) for key in ("n_parameters", "aic", "bic", "loglik")}
-        rows.append(row | (_test(*above, fit) if above else {"against": "", "note": ""}))
+        rows.append(
+            row | (_test(*above, fit) if above else {"against": "", "test": "", "note": ""})
+        )
     table = pd.DataFrame(rows, pd.Index([name for name, _ in named], name="model"))
-    order = ["n_parameters", "aic", "bic", "loglik", "against", "chi2", "df", "p", "nested", "note"]
+    order = ["n_parameters", "aic", "bic", "loglik", "against"]
+    order += ["chi2", "df", "p_chi2", "p", "test", "nested", "note"]
     return table[order].astype({"df": "Int64", "nested": "boolean"})
 
 
@@ -67,6 +81,11 @@ def _check_comparable(first_name: str, first: MixedFit, name: str, fit: MixedFit
             f"REML likelihoods compare only with others of the same fixed effects, unlike {pair}. "
             "Fit both with reml=False."
         )
+    if first.estimator != fit.estimator:
+        raise InputError(
+            f"{pair} were fitted by {first.estimator} and by {fit.estimator}, so their likelihoods "
+            'differ in kind. Fitting both with df="normal" gives Laplace\'s for each.'
+        )
 
 
 def _test(against: str, small: MixedFit, large: MixedFit) -> dict[str, object]:
@@ -79,7 +98,7 @@ def _test(against: str, small: MixedFit, large: MixedFit) -> dict[str, object]:
         )
         for inner in a.blocks
     )
-    p, note = np.nan, ""
+    p_chi2, p, test, note = np.nan, np.nan, "", ""
     if not nested:
         note = "Not nested: compare AIC or BIC."
     elif df == 0:
@@ -87,7 +106,29 @@ def _test(against: str, small: MixedFit, large: MixedFit) -> dict[str, object]:
     elif chi2 < -0.1:
         note = "The larger model fits worse, so its search missed the optimum."
     else:
-        p = chdtrc(df, max(chi2, 0))
-        if sum(len(k.columns) for k in b.blocks) > sum(len(k.columns) for k in a.blocks):
+        p_chi2 = p = chdtrc(df, max(chi2, 0))
+        test, dispersion = f"χ²({df})", large._overdispersion
+        if df > len(b.columns) - len(a.columns):
             note = "Tests a variance of zero, so p is conservative."
-    return {"against": against, "chi2": chi2, "df": df, "p": p, "nested": nested, "note": note}
+            if dispersion and dispersion.ratio > 1 and not b.family.free_scale:
+                p = fdtrc(df, dispersion.df, max(chi2, 0) / df / dispersion.ratio)
+                test = f"χ²({df}) / {dispersion.ratio:.2f}"
+        elif large.df_method == "satterthwaite":
+            p, test, note = _test_of_added_effects(small, large)
+    found = {"against": against, "chi2": chi2, "df": df, "p_chi2": p_chi2, "p": p}
+    return found | {"test": test, "nested": nested, "note": note}
+
+
+def _test_of_added_effects(small: MixedFit, large: MixedFit) -> tuple[float, str, str]:
+    """The p, the name and any note of the F test that `large` needs no more than `small` has."""
+    a, b = small._design, large._design
+    # The test rests on REML, and on an offset from which the added effects are measured.
+    if large.estimator == "ML" or not np.array_equal(a.offset, b.offset):
+        large = fit_design(replace(b, offset=a.offset), large.engine)
+    # On orthonormal columns, the added effects are the directions at right angles to the others.
+    basis = orthonormal(b.x)
+    kept = (a.x @ orthonormal(a.x)).T @ b.x @ basis
+    statistic, size, df, p = large._joint_test(null_space(kept).T @ np.linalg.inv(basis))
+    if np.isnan(p):
+        return p, "", "The larger model has no test of these effects: see its notes."
+    return p, f"F({size}, {df:.1f}) = {statistic:.2f}", ""

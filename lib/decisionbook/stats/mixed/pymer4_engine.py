@@ -51,6 +51,7 @@ def estimate(design: Design, options: Options) -> Estimates:
             "family": design.family.name,
             "reml": options.reml,
             "hessian": options.hessian,
+            "nodes": options.nodes,
             "satterthwaite": options.satterthwaite,
         }
     )
@@ -86,6 +87,8 @@ def prefix() -> Path:
     """The folder of the environment that holds R and pymer4."""
     default = sys.prefix if find_spec("pymer4") else ROOT / ".lme4"
     folder = Path(Setting.LME4.get() or default).absolute()
+    if sys.platform == "win32":
+        raise InputError("The pymer4 engine does not run on Windows. Use WSL, or the default one.")
     if not (folder / "bin" / "python").is_file():
         raise InputError(f"The pymer4 engine needs R, which is not in {folder}. {_INSTALL}")
     return folder

@@ -39,18 +39,29 @@ ABOUT_DF = re.compile(r"Model [a-z ]+ with \d+ [a-z ]*eigenvalue.*")
 EXTRACT = """function(fit, hessian, satterthwaite) {
     derivs <- fit@optinfo$derivs
     singular <- lme4::isSingular(fit)
-    curved <- !is.null(derivs) && all(is.finite(derivs$Hessian)) &&
-        min(eigen(derivs$Hessian, symmetric = TRUE)$values) > 0
-    # lme4's gradient warning is often a false alarm; ask instead what a Newton step would gain.
-    settled <- curved && sum(derivs$gradient * solve(derivs$Hessian, derivs$gradient)) < 0.02
+    curved <- settled <- FALSE
+    if (!is.null(derivs) && all(is.finite(derivs$Hessian))) {
+        axes <- eigen(derivs$Hessian, symmetric = TRUE)
+        curved <- min(axes$values) > 1e-3
+        # lme4's gradient warning is often a false alarm; ask instead what a Newton step would gain.
+        # A flat direction, such as a correlation that no person has, is no fault without a slope.
+        gain <- sum(crossprod(axes$vectors, derivs$gradient)^2 / pmax(axes$values, 1e-3))
+        settled <- min(axes$values) > -1e-2 && gain < 0.02
+    }
     hessian <- hessian && curved && !singular
     theta <- lme4::getME(fit, "glmer.nb.theta")
+    loglik <- logLik(fit)
+    if (isTRUE(fit@devcomp$dims["nAGQ"] > 1)) {
+        # Under quadrature, lme4 leaves out the saturated model's log-likelihood.
+        rows <- fit@resp
+        loglik <- loglik - family(fit)$aic(rows$y, rows$n, rows$y, rows$weights, 0) / 2
+    }
     covariances <- lme4::VarCorr(fit)
     modes <- lme4::ranef(fit, condVar = FALSE)
     lapply(c(
         list(beta = lme4::fixef(fit), vcov = as.matrix(vcov(fit, use.hessian = hessian)),
              dispersion = if (is.na(theta)) sigma(fit)^2 else theta,
-             loglik = logLik(fit), singular = singular, hessian = hessian,
+             loglik = loglik, singular = singular, hessian = hessian,
              converged = fit@optinfo$conv$opt == 0 && (singular || settled)),
         setNames(lapply(covariances, c), paste0("cov_", names(covariances))),
         setNames(lapply(modes, unlist), paste0("modes_", names(modes))),
@@ -74,6 +85,8 @@ def fit(request: dict[str, Any]) -> dict[str, Any]:
         "weights": r("as.name")("weight"),
         "control": r(CONTROL)(gaussian),
     }
+    if request["nodes"] > 1:
+        model["nAGQ"] = request["nodes"]
 
     def search(family: Any, **start: Any) -> tuple[Any, list[str]]:
         printed: list[str] = []

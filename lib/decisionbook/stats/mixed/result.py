@@ -18,7 +18,7 @@ from decisionbook.stats.mixed.design import Design, matrix, values_of
 from decisionbook.stats.mixed.diagnose import statements, untestable
 from decisionbook.stats.mixed.estimates import Estimates
 from decisionbook.stats.mixed.hypotheses import reference_grid, type_three
-from decisionbook.stats.mixed.small_sample import Dispersion
+from decisionbook.stats.mixed.small_sample import Dispersion, within_the_rows
 from decisionbook.stats.mixed.summary import as_html, as_text
 from decisionbook.stats.mixed.variables import undo
 
@@ -33,7 +33,7 @@ class MixedFit:
     formula, family, engine, df_method : str
         As given to :func:`fit_mixed`.
     estimator : str
-        ``"REML"``, ``"ML"`` or ``"ML (Laplace)"``.
+        ``"REML"``, ``"ML"``, ``"ML (Laplace)"`` or ``"ML (quadrature)"``.
     se_method : str
         The kind of standard error that the engine gave, ``"hessian"`` or ``"conditional"``.
     loglik : float
@@ -64,7 +64,10 @@ class MixedFit:
         self._design, self._estimates = design, estimates
         self._separated, self._overdispersion = list(separated), overdispersion
         self.formula, self.family, self.engine = design.formula.text, design.family.name, engine
-        self.estimator = "REML" if reml else "ML" if design.family.is_linear else "ML (Laplace)"
+        if design.family.is_linear:
+            self.estimator = "REML" if reml else "ML"
+        else:
+            self.estimator = "ML (quadrature)" if estimates.nodes > 1 else "ML (Laplace)"
         self.df_method = df_method
         self.se_method = "hessian" if estimates.hessian else "conditional"
         self.loglik, self.dispersion = estimates.loglik, estimates.dispersion
@@ -91,7 +94,9 @@ class MixedFit:
         """A type III test of each whole term: ``statistic`` (F), ``df_term``, ``df`` and ``p``.
 
         As in lmerTest, a term is averaged over the levels of other factors, and taken where
-        numeric predictors are zero. With ``df="normal"``, ``df_term`` times F is Wald's χ².
+        numeric predictors are zero. Leaving out the intercept changes no test. If a cell is empty,
+        the tests use the comparisons that remain. With ``df="normal"``, ``df_term`` times F is
+        Wald's χ².
         """
         rows = {name: self._joint_test(each) for name, each in type_three(self._design).items()}
         table = pd.DataFrame(rows.values(), list(rows), ["statistic", "df_term", "df", "p"])
@@ -99,8 +104,11 @@ class MixedFit:
 
     @property
     def vcov(self) -> pd.DataFrame:
-        """The covariance matrix of the fixed-effect estimates."""
-        return pd.DataFrame(self._estimates.vcov, self._design.names, self._design.names)
+        """The covariance matrix of the fixed-effect estimates: missing for any that has no SE."""
+        names = self._design.names
+        lacking = self._untestable(np.eye(len(names)))
+        vcov = np.where(lacking | lacking[:, None], np.nan, self._estimates.vcov)
+        return pd.DataFrame(vcov, names, names)
 
     @property
     def reference(self) -> dict[str, str]:
@@ -176,7 +184,7 @@ class MixedFit:
         """
         terms = np.array([column.term_name for column in self._design.columns])
         slopes = terms != ""
-        vcov, terms = self._estimates.vcov[np.ix_(slopes, slopes)], terms[slopes]
+        vcov, terms = self.vcov.to_numpy()[np.ix_(slopes, slopes)], terms[slopes]
 
         def log_det(chosen: np.ndarray) -> float:
             with np.errstate(invalid="ignore"):
@@ -196,12 +204,15 @@ class MixedFit:
 
     @property
     def random_correlation(self) -> pd.Series:
-        """The correlation of each pair of random effects that the model lets covary."""
+        """The correlation of each pair of random effects that the model lets covary.
+
+        It is missing for effects that no level has both of, such as two groups' own intercepts.
+        """
         found = {}
         for block, covariance in zip(self._design.blocks, self._estimates.covariances, strict=True):
             sd = np.sqrt(np.diag(covariance))
             for (i, term), (j, other) in itertools.combinations(enumerate(block.names), 2):
-                size = sd[i] * sd[j]
+                size = sd[i] * sd[j] * block.meet[i, j]
                 found[block.name, term, other] = covariance[i, j] / size if size else np.nan
         index = pd.MultiIndex.from_tuples(found, names=["group", "term", "other"])
         return pd.Series(list(found.values()), index, name="correlation", dtype=float)
@@ -294,7 +305,8 @@ class MixedFit:
 
         There is a row for each combination of the levels of the ``by`` columns and the values
         in ``at``, such as ``by="group", at={"reward": [-1, 0, 1]}``. Other factors, and numeric
-        predictors with two values, are averaged with equal weights. Other numbers are held at
+        predictors with two values, are averaged with equal weights, and a nested factor within the
+        one that it is nested in. Other numbers are held at
         their means, and random effects at zero: a probability is that of a typical person, not
         the population's average. An outcome such as ``log(y)`` is turned back into ``y``. A mean
         that the data cannot estimate is missing.
@@ -382,8 +394,11 @@ class MixedFit:
 
     def _df(self, contrasts: np.ndarray) -> np.ndarray:
         fixed = {"normal": np.inf, "residual": self._residual_df, "satterthwaite": np.nan}
-        satterthwaite = self._estimates.satterthwaite
-        df = satterthwaite.df(contrasts) if satterthwaite else fixed[self.df_method]
+        df: Any = fixed[self.df_method]
+        if satterthwaite := self._estimates.satterthwaite:
+            df = satterthwaite.df(contrasts)
+            if not self._design.family.is_linear:
+                df = within_the_rows(df, self._residual_df)
         return np.where(self._untestable(contrasts), np.nan, df)
 
     def _untestable(self, contrasts: np.ndarray) -> np.ndarray:
@@ -395,11 +410,11 @@ class MixedFit:
     def _joint_test(self, rows: np.ndarray) -> tuple[float, int, float, float]:
         """F, from independent t's (Fai and Cornelius 1996, doi 10.1080/00949659608811740)."""
         covariance, size = rows @ self._estimates.vcov @ rows.T, len(rows)
-        if not np.isfinite(covariance).all() or self._untestable(rows).any():
+        if not size or not np.isfinite(covariance).all() or self._untestable(rows).any():
             return np.nan, size, np.nan, np.nan
         each = self._test(np.linalg.eigh(covariance)[1].T @ rows, pd.RangeIndex(size))
         statistic, df = (each.statistic**2).mean(), each.df.to_numpy()
-        if size == 1 or self.df_method != "satterthwaite":
+        if (df == df[0]).all():
             pooled = df[0]
         else:
             # The df that give F the mean of those t², which is df / (df − 2) for each.

@@ -22,6 +22,8 @@ from decisionbook.stats.mixed.families import GAUSSIAN
 EXCESS = 3
 # The residual df from which a variance is as good as known, and t is z to within 0.4%.
 KNOWN = 300
+# With more residual df than this, t is z to within 4%.
+FEW_ROWS = 30
 # Random effects with a larger SD make the weights so uneven that the linear model's search can
 # stick on a boundary. It then starts again from Laplace's fit.
 WIDE_SD = 4
@@ -69,6 +71,16 @@ def corrected(design: Design, laplace: Estimates, engine: Engine) -> tuple[Estim
     directions = ml.vcov @ vectors
     vcov = reml.vcov + (directions * excess.clip(0)) @ directions.T
     return replace(laplace, vcov=vcov, satterthwaite=reml.satterthwaite), dispersion
+
+
+def within_the_rows(df: np.ndarray, residual_df: int) -> np.ndarray:
+    """Satterthwaite's df, but never a finite number above the residual df, N − p.
+
+    They pass it where the family fixes the variance. That test is as good as z, and is called so
+    if the rows are too few for t with N − p to be the same.
+    """
+    is_z = (df > KNOWN / 3) & (residual_df < FEW_ROWS)
+    return np.where(is_z, np.inf, np.minimum(df, residual_df))
 
 
 def _linear_model(design: Design, laplace: Estimates) -> tuple[Design, Dispersion]:

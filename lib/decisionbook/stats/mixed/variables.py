@@ -8,7 +8,7 @@ import ast
 import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -32,11 +32,15 @@ MAX_DEGREE = 9
 
 @dataclass(frozen=True)
 class Variable:
-    """`label` is R's name for it. `source` is its arithmetic, with ``_0`` for ``columns[0]``."""
+    """`label` is R's name for it. `source` is its arithmetic, with ``_0`` for ``columns[0]``.
+
+    `written` is how a formula would give it, backticks included.
+    """
 
     label: str
     source: str
     columns: tuple[str, ...]
+    written: str = field(compare=False)
 
     @classmethod
     def parse(cls, tokens: list[str]) -> "Variable":
@@ -50,7 +54,7 @@ class Variable:
             nodes = []
         if not columns or not nodes or not all(map(_is_allowed, nodes)):
             raise InputError(f"{name!r} is not a column, or arithmetic on columns")
-        return cls(name, source, tuple(columns))
+        return cls(name, source, tuple(columns), "".join(tokens))
 
     @property
     def tree(self) -> Any:
