@@ -97,3 +97,12 @@ def test_other_fits_that_cannot_be_compared(offers):
     ]:
         with pytest.raises(InputError, match=cause):
             likelihood_ratio_table([counts, *others])
+
+
+def test_a_random_slope_is_not_tested_on_overdispersed_counts(cases):
+    fits = [
+        fit_mixed(cases.example_bursts(), f"looks ~ reward + ({own} | participant)", "poisson")
+        for own in ("1", "reward")
+    ]
+    row = likelihood_ratio_table(fits).iloc[1]
+    assert np.isnan(row.p) and "overdispersion" in row.note

@@ -6,13 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.linalg import null_space
-from scipy.special import chdtrc, fdtrc
+from scipy.special import chdtrc
 
 from decisionbook.errors import InputError
 from decisionbook.stats.mixed.design import spans
+from decisionbook.stats.mixed.diagnose import is_overdispersed
 from decisionbook.stats.mixed.estimates import orthonormal
 from decisionbook.stats.mixed.fit import fit_design
 from decisionbook.stats.mixed.result import MixedFit
+
+_OVERDISPERSED = (
+    "No test: a random effect would soak up the overdispersion. Use a negative binomial, or give "
+    "both models a random intercept for each row."
+)
 
 
 def likelihood_ratio_table(fits: Mapping[str, MixedFit] | Sequence[MixedFit]) -> pd.DataFrame:
@@ -23,7 +29,7 @@ def likelihood_ratio_table(fits: Mapping[str, MixedFit] | Sequence[MixedFit]) ->
     Report ``p``, which comes from the ``test`` named beside it:
 
     - Where only fixed effects are added, it is the larger model's default F test of them.
-    - Where random effects are added, it is the χ² test, scaled for any overdispersion.
+    - Where random effects are added, it is the χ² test. Overdispersed counts get none.
     - For a larger model that was fitted with ``df="normal"`` or ``"residual"``, it is ``p_chi2``.
 
     Where the model above is not a special case of the row's own, ``nested`` is false and both are
@@ -107,12 +113,11 @@ def _test(against: str, small: MixedFit, large: MixedFit) -> dict[str, object]:
         note = "The larger model fits worse, so its search missed the optimum."
     else:
         p_chi2 = p = chdtrc(df, max(chi2, 0))
-        test, dispersion = f"χ²({df})", large._overdispersion
-        if df > len(b.columns) - len(a.columns):
+        test, adds_random = f"χ²({df})", df > len(b.columns) - len(a.columns)
+        if adds_random and is_overdispersed(b, large._overdispersion):
+            p, test, note = np.nan, "", _OVERDISPERSED
+        elif adds_random:
             note = "Tests a variance of zero, so p is conservative."
-            if dispersion and dispersion.ratio > 1 and not b.family.free_scale:
-                p = fdtrc(df, dispersion.df, max(chi2, 0) / df / dispersion.ratio)
-                test = f"χ²({df}) / {dispersion.ratio:.2f}"
         elif large.df_method == "satterthwaite":
             p, test, note = _test_of_added_effects(small, large)
     found = {"against": against, "chi2": chi2, "df": df, "p_chi2": p_chi2, "p": p}
