@@ -119,7 +119,7 @@ def replay_directions(rng: Generator) -> Errors:
     for step in rng.choice([1, -1], 12):
         trials = simulate_reactivations(4, 5, replayed=[p[::step] for p in forwards], seed=rng)
         people.append(sequenceness(trials, forwards, sampling_rate=100, max_lag=200))
-    return [permutation_test(people, rule=rule).significant for rule in ("signs", "exact")]
+    return [permutation_test(people, rule=rule).significant for rule in ("population", "exact")]
 
 
 def robust(rng: Generator) -> Errors:

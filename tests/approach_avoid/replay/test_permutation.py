@@ -23,7 +23,7 @@ def group(people, trials=1, seconds=3, seed=0, **options):
 
 def test_planted_forward_replay_is_significant_and_backward_is_not():
     people = group(12, trials=3, lag=40)
-    for rule in ("signs", "exact", "authors"):
+    for rule in ("population", "exact", "authors"):
         result = permutation_test(people, rule=rule)
         assert (result.significant, result.peak_lag) == (True, 40)
     assert not permutation_test(people, "backward").significant
@@ -51,8 +51,14 @@ def test_a_group_whose_directions_are_coin_tosses_has_no_direction():
     assert np.mean([permutation_test(each, rule="exact").significant for each in groups]) > 0.2
 
 
+def test_a_pattern_that_everybody_shares_in_every_order_of_the_states_is_not_replay():
+    (person,) = group(1, replayed=[])
+    assert not permutation_test([person] * 12).significant
+
+
 def test_flipping_signs_is_scipys_test_of_the_largest_mean():
-    people = group(8)
+    people = group(8, trials=3)
+    people[:4] = [replace(p, weights=p.weights.swapaxes(-1, -2)) for p in people[:4]]
     curves = np.array([person.difference.mean(axis=(0, 1)) for person in people])
     theirs = stats.permutation_test(
         (curves,), lambda x, axis: abs(x.mean(axis=axis)), permutation_type="samples"

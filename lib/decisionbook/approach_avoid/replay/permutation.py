@@ -32,7 +32,7 @@ class PermutationTest:
     significant
         Whether it does.
     null
-        The peak under each permutation: of people's signs, or of the states.
+        The peak under each of the permutations that set the threshold.
     """
 
     curve: pd.Series = field(repr=False)
@@ -43,7 +43,7 @@ class PermutationTest:
 
 
 def permutation_test(
-    people: Sequence[Sequenceness], direction: str = "difference", *, rule: str = "signs"
+    people: Sequence[Sequenceness], direction: str = "difference", *, rule: str = "population"
 ) -> PermutationTest:
     """Test a group's sequenceness at the 5% level, allowing for the search over lags.
 
@@ -54,19 +54,18 @@ def permutation_test(
     direction
         ``"forward"``, ``"backward"`` or ``"difference"``, which is two-sided.
     rule
-        ``"signs"`` flips the signs of whole people's curves, and so tests the mean of the
-        population that they came from. It needs six people, or five for a one-sided test.
+        ``"exact"`` ranks the true order of the states among all orders. That shows whether any of
+        these people replay, and often finds a direction in a group whose members each have their
+        own. So with ``"population"`` the peak must also pass those from flipping the signs of whole
+        people's curves. That takes six people, or five for a one-sided test.
 
-        The other rules relabel the states. They test only whether any of these people replay, and
-        often find a direction in a group whose members each have their own. ``"exact"`` ranks the
-        true order of the states among all orders. ``"authors"`` follows the authors' code, for two
-        paths of three states. It uses only orders whose every step crosses between the paths, and
-        gives more than 5% false positives.
+        ``"authors"`` follows the authors' code, for two paths of three states. It uses only orders
+        whose every step crosses between the paths, and gives more than 5% false positives.
 
         Where there are more than 5,040 permutations, that many are drawn with a fixed seed.
     """
-    if rule not in ("signs", "exact", "authors"):
-        raise InputError(f"The rule must be 'signs', 'exact' or 'authors', not {rule!r}.")
+    if rule not in ("population", "exact", "authors"):
+        raise InputError(f"The rule must be 'population', 'exact' or 'authors', not {rule!r}.")
     if isinstance(people, Sequenceness) or not len(people):
         raise InputError("Pass a list with one result of sequenceness() for each person.")
     if len({(p.paths, tuple(p.lags), p.weights.shape[-1]) for p in people}) > 1:
@@ -77,23 +76,20 @@ def permutation_test(
 
     steps = [len(path) - 1 for path in paths]
     contrast = np.average(second_level(paths, states, direction), axis=0, weights=steps)
-    # The first of the curves is the observed one.
-    if rule == "signs":
-        own_curves = np.tensordot(weights, contrast)
-        curves = _sign_flips(len(people), is_two_sided) @ own_curves / len(people)
-        curves = np.vstack([own_curves.mean(axis=0), curves])
-    else:
-        orders = _all_orders(states) if rule == "exact" else crossing_orders(paths, states)
-        places = np.argsort([np.arange(states), *orders], axis=1)
-        relabelled = contrast[places[:, :, None], places[:, None, :]]
-        curves = np.tensordot(relabelled, weights.mean(axis=0), ((1, 2), (1, 2)))
+    orders = crossing_orders(paths, states) if rule == "authors" else _all_orders(states)
+    places = np.argsort([np.arange(states), *orders], axis=1)
+    relabelled = contrast[places[:, :, None], places[:, None, :]]
+    curves = np.tensordot(relabelled, weights.mean(axis=0), ((1, 2), (1, 2)))
     heights = abs(curves) if is_two_sided else curves
     peak, null = heights[0].max(), heights[1:].max(axis=1)
+    if rule == "population":
+        signs = _sign_flips(len(people), is_two_sided)
+        flipped = signs @ np.tensordot(weights, contrast) / len(people)
+        null = max(null, (abs(flipped) if is_two_sided else flipped).max(axis=1), key=_threshold)
 
+    threshold = _threshold(null)
     if rule == "authors":
         threshold = np.quantile(null, 0.975 if is_two_sided else 0.95, method="hazen")
-    else:
-        threshold = np.sort(null)[-1 - int(ALPHA * len(null))]
     return PermutationTest(
         pd.Series(curves[0], pd.Index(lags, name="lag"), name=direction),
         float(lags[heights[0].argmax()]),
@@ -102,6 +98,11 @@ def permutation_test(
         bool(peak > threshold and not math.isclose(peak, threshold)),
         null,
     )
+
+
+def _threshold(null: np.ndarray) -> float:
+    """The height that at most 5% of the permutations pass."""
+    return np.sort(null)[-1 - int(ALPHA * len(null))]
 
 
 @cache

@@ -18,7 +18,9 @@ from decisionbook.stats.mixed.small_sample import Dispersion
 FALSE_ALARMS = 0.01
 # In log-odds. With random effects this wide, most levels are all but sure of one outcome.
 _SEPARATING_SD = 10
-_ABOUT_CURVATURE = re.compile("Satterthwaite|eigenvalue|Hessian|usual standard errors")
+_ABOUT_CURVATURE = re.compile(
+    "Satterthwaite|eigenvalue|Hessian|scaled gradient|usual standard errors"
+)
 
 
 def separating_terms(design: Design, estimates: Estimates) -> list[str]:
