@@ -1,6 +1,6 @@
 """Hold fit_population to NumPyro's NUTS and to simulated studies, and time it. All on one core.
 
-Name the parts to run, or none for all: timing, static, learning, coverage.
+Name the parts to run, or none for all: timing, static, learning, sizes, coverage.
 """
 
 import os
@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from typing import Any
 
 import jax
@@ -27,7 +28,7 @@ from decisionbook.fitting import ChoiceModel, Parameter, PopulationFit, Task, fi
 PREDICTORS = "group + anxiety"
 TERMS = ["(Intercept)", "grouppatient", "anxiety"]
 TRUE_SD = 0.5
-STUDIES = 100
+STUDIES = 200
 
 
 def pay(trial: Any, luck: float) -> None:
@@ -56,10 +57,25 @@ LEARNING = ChoiceModel(
     learn,
     memory=[0.5, 0.5],
 )
+CUES = [f"cue_{number}" for number in range(6)]
+
+
+def weigh_cues(p: Any, memory: np.ndarray, t: Any) -> tuple[float, float]:
+    first = p.w_0 * t.cue_0 + p.w_1 * t.cue_1 + p.w_2 * t.cue_2
+    return 1.0, np.exp(first + p.w_3 * t.cue_3 + p.w_4 * t.cue_4 + p.w_5 * t.cue_5)
+
+
+SIX_WEIGHTS = ChoiceModel(
+    "cues",
+    Task(2, design=dict.fromkeys(CUES, float)),
+    [Parameter(f"w_{number}", prior=stats.norm(0, 1)) for number in range(6)],
+    weigh_cues,
+)
 # A row per parameter and a column per term. Only the first parameter differs between the groups.
 TRUTH = {
     "static": np.array([[-0.3, 0.4, 0.2], [0, 0, 0], [0, 0, -0.2]]),
     "learning": np.array([[-0.4, 0.4, 0.2], [-0.7, 0, 0]]),
+    "cues": np.array([[0.5, 0.4, 0.2], *[[0.5, 0, 0]] * 5]),
 }
 
 
@@ -67,12 +83,18 @@ def truth_of(model: ChoiceModel) -> np.ndarray:
     return TRUTH[str(model.name)][: len(model.names)]
 
 
-def simulate(model: ChoiceModel, people: int, length: int, seed: int) -> pd.DataFrame:
+def simulate(
+    model: ChoiceModel, people: int, length: int, seed: int, correlation: float = -0.5
+) -> pd.DataFrame:
+    """The `correlation` is that of the first two parameters."""
     rng = np.random.default_rng(seed)
+    deviations = rng.normal(size=(people, len(model.names)))
+    deviations[:, 1] = deviations[:, :2] @ [correlation, np.sqrt(1 - correlation**2)]
     x = np.column_stack([np.ones(people), np.arange(people) % 2, rng.normal(size=people)])
-    scores = x @ truth_of(model).T + TRUE_SD * rng.normal(size=(people, len(model.names)))
+    scores = x @ truth_of(model).T + TRUE_SD * deviations
     design = pd.DataFrame({"gain": rng.uniform(10, 40, length), "loss": rng.uniform(5, 20, length)})
     design["best"] = np.arange(length) // 16 % 2
+    design[CUES] = rng.normal(size=(length, len(CUES)))
     return pd.concat(
         model.simulate(design, rng, **dict(zip(model.names, values, strict=True))).assign(
             subject=person,
@@ -105,31 +127,47 @@ def learning_in_jax(scores: jax.Array, data: dict) -> tuple[jax.Array, jax.Array
     return jnp.stack([alpha, tau]), tau * leads
 
 
-def nuts(model: ChoiceModel, trials: pd.DataFrame) -> dict:
+def cues_in_jax(scores: jax.Array, data: dict) -> tuple[jax.Array, jax.Array]:
+    cues = jnp.stack([data[name] for name in CUES[: len(scores)]])
+    return scores, (scores[:, None] * cues).sum(0)
+
+
+IN_JAX = {"static": static_in_jax, "learning": learning_in_jax, "cues": cues_in_jax}
+
+
+def nuts(model: ChoiceModel, trials: pd.DataFrame, centred: bool, draws: int = 500) -> dict:
     """Sample the same model, written out again for NumPyro. Arrays start with chain and draw."""
     people = trials.groupby("subject").first()
     x = np.column_stack([people["group"] == "patient", people["anxiety"]]).astype(float)
     z_scored = np.column_stack([np.ones(len(x)), stats.zscore(x)])
     columns = ["choice", *model.task.design, *model.task.outcomes]
     data = {name: jnp.array(trials[name].to_numpy(float).reshape(len(x), -1).T) for name in columns}
-    in_jax, size = static_in_jax if model is STATIC else learning_in_jax, len(model.names)
+    in_jax, size = IN_JAX[str(model.name)], len(model.names)
 
     def program() -> None:
         b = numpyro.sample("b", dist.Normal().expand([size, len(TERMS)]))
         sd = numpyro.sample("sd", dist.HalfNormal().expand([size, 1]))
-        scores = numpyro.sample("z", dist.Normal(b @ z_scored.T, sd))
+        root = numpyro.sample("root", dist.LKJCholesky(size, 1.0))
+        if centred:
+            population = dist.MultivariateNormal(z_scored @ b.T, scale_tril=sd * root)
+            scores = numpyro.sample("z", population).T
+        else:
+            deviations = numpyro.sample("e", dist.Normal().expand([size, len(x)]))
+            scores = b @ z_scored.T + sd * root @ deviations
         values, logits = in_jax(scores, data)
         numpyro.deterministic("values", values)
         numpyro.factor("choices", (data["choice"] * logits - jax.nn.softplus(logits)).sum())
 
     kernel = NUTS(program, init_strategy=numpyro.infer.init_to_median)
-    lengths = {"num_warmup": 300, "num_samples": 500, "num_chains": 4}
+    lengths = {"num_warmup": 300, "num_samples": draws, "num_chains": 4}
     sampler = MCMC(kernel, **lengths, chain_method="sequential", progress_bar=False)
     sampler.run(jax.random.PRNGKey(0))
     found = {name: np.asarray(each, float) for name, each in sampler.get_samples(True).items()}
     slopes = found["b"][..., 1:] / x.std(0)
     intercepts = found["b"][..., :1] - (slopes @ x.mean(0))[..., None]
-    population = np.concatenate([intercepts, slopes, found["sd"]], axis=-1)
+    coefficients = np.concatenate([intercepts, slopes], axis=-1).reshape(4, draws, -1)
+    correlations = (found["root"] @ found["root"].mT)[..., *np.tril_indices(size, -1)]
+    population = np.concatenate([coefficients, found["sd"][..., 0], correlations], axis=-1)
     return {"population": population, "people": found["values"]}
 
 
@@ -182,19 +220,35 @@ def beside_nuts(model: ChoiceModel) -> None:
         fit = fit_population(model, trials, PREDICTORS)
     fewest = fit.diagnostics["effective_draws"].min()
     row(model.name, "Ours", f"{took['cpu']:.1f}", round(fewest), f"{fewest / took['cpu']:.1f}")
-    with timed() as took:
-        reference = nuts(model, trials)
-    fewest = arviz.ess(reference["population"], chain_axis=0, draw_axis=1).min()
-    apart = "; ".join(
-        f"{what} {gap:.2f} SD, widths {width:.0%}"
-        for what, (gap, width) in agreement(fit, reference).items()
-    )
-    rate = f"{fewest / took['cpu']:.1f}"
-    row(model.name, "NUTS", f"{took['cpu']:.1f}", round(fewest), rate, apart)
+    for form in ("centred", "non-centred"):
+        with timed() as took:
+            reference = nuts(model, trials, form == "centred")
+        fewest = arviz.ess(reference["population"], chain_axis=0, draw_axis=1).min()
+        rate = f"{fewest / took['cpu']:.1f}"
+        row(model.name, form, f"{took['cpu']:.1f}", round(fewest), rate, apart(fit, reference))
 
 
-def one_study(model: ChoiceModel, seed: int) -> dict[str, float]:
-    trials = simulate(model, 40, 64, seed)
+def apart(fit: PopulationFit, reference: dict) -> str:
+    found = agreement(fit, reference).items()
+    return "; ".join(f"{what} {gap:.2f} SD, widths {width:.0%}" for what, (gap, width) in found)
+
+
+def with_weights(size: int) -> ChoiceModel:
+    return SIX_WEIGHTS.fix("cues", **dict.fromkeys(SIX_WEIGHTS.names[size:], 0))
+
+
+def sizes() -> None:
+    row("Parameters", "CPU seconds", "Converged", "Largest gaps from NUTS")
+    for size in range(2, 7):
+        trials = simulate(with_weights(size), 40, 80, seed=size)
+        with timed() as took:
+            fit = fit_population(with_weights(size), trials, PREDICTORS)
+        reference = nuts(with_weights(size), trials, centred=False, draws=1000)
+        row(size, f"{took['cpu']:.1f}", fit.converged, apart(fit, reference))
+
+
+def one_study(model: ChoiceModel, correlation: float, seed: int) -> dict[str, float]:
+    trials = simulate(model, 40, 64, seed, correlation)
     fit = fit_population(model, trials, PREDICTORS, effective_draws=200, seed=seed)
     truth, people = truth_of(model).ravel(), trials.groupby("subject").first()
     covered = (fit.effects["low"] < truth) & (truth < fit.effects["high"])
@@ -205,6 +259,9 @@ def one_study(model: ChoiceModel, seed: int) -> dict[str, float]:
     return {
         "Effects covered": covered.mean(),
         "SDs covered": ((fit.spread["low"] < TRUE_SD) & (fit.spread["high"] > TRUE_SD)).mean(),
+        "Correlation covered": fit.correlations["low"][0]
+        < correlation
+        < fit.correlations["high"][0],
         "People covered": float(np.mean(own)),
         "Null group effects found": 1
         - covered[(fit.effects["term"] == TERMS[1]) & (truth == 0)].mean(),
@@ -213,21 +270,19 @@ def one_study(model: ChoiceModel, seed: int) -> dict[str, float]:
 
 
 def coverage() -> None:
-    """Print the shares so far, with their standard errors, after every tenth pair of studies."""
-    found: dict[ChoiceModel, list] = {STATIC.fix("static", bias=0): [], LEARNING: []}
-    for seed in range(STUDIES):
-        for model, done in found.items():
-            done.append(one_study(model, seed))
-            if len(done) % 10 == 0:
-                studies = pd.DataFrame(done, dtype=float).items()
-                shares = (f"{name} {each.mean():.1%} ± {each.sem():.1%}" for name, each in studies)
-                row(model.name, f"{len(done)} studies", *shares)
+    """Print each share with its standard error over studies."""
+    for model, correlation in product([STATIC.fix("static", bias=0), LEARNING], [-0.8, 0, 0.8]):
+        studies = [one_study(model, correlation, seed) for seed in range(STUDIES)]
+        found = pd.DataFrame(studies, dtype=float).items()
+        shares = (f"{name} {each.mean():.1%} ± {each.sem():.1%}" for name, each in found)
+        row(model.name, correlation, *shares)
 
 
 PARTS: dict[str, Callable[[], None]] = {
     "timing": timing,
     "static": partial(beside_nuts, STATIC),
     "learning": partial(beside_nuts, LEARNING),
+    "sizes": sizes,
     "coverage": coverage,
 }
 

@@ -7,12 +7,16 @@ from scipy import special, stats
 
 from decisionbook.errors import InputError
 from decisionbook.fitting import (
+    ChoiceModel,
     Parameter,
+    Task,
     compare_populations,
     fit_population,
     posterior,
     predictive_check,
+    recover,
 )
+from decisionbook.fitting.population_prior import Population
 from decisionbook.fitting.population_sampler import CHAINS, Chains, sample
 
 HEADS, TOSSES = np.array([2, 5, 6, 4, 9, 12, 7, 10]), 12
@@ -100,29 +104,42 @@ def test_held_out_evidence_matches_refitting_without_each_person(coins, by_quadr
     assert coins.held_out.elpd.tolist() == pytest.approx(by_quadrature["held_out"], abs=0.2)
 
 
-def test_parameters_that_trade_off_match_the_normal_models_closed_form():
-    # With y = A z + noise, integrating B and z away leaves a normal likelihood for the two SDs.
+@pytest.mark.parametrize("correlated", [True, False])
+def test_parameters_that_trade_off_match_the_normal_models_closed_form(correlated):
+    # With y = A z + noise, integrating b and z away leaves a normal likelihood for the covariance.
     rng, mixing, people = np.random.default_rng(0), np.array([[3.0, 2.5], [0.0, 0.7]]), 10
     y = mixing @ rng.normal(0.5, 0.7, (2, people)) + rng.normal(size=(2, people))
 
     def cost(scores, ceiling, who):
         return ((np.tensordot(mixing, scores, 1) - y[:, None, who]) ** 2).sum(0) / 2
 
-    chains = Chains(cost, np.ones((people, 1)), rng.normal(size=(2, CHAINS, people)), rng)
+    prior = Population([np.ones((people, 1))] * 2, correlated)
+    chains = Chains(cost, prior, rng.normal(size=(2, CHAINS, people)), rng)
     draws, _, trouble = sample(chains, 1000, 5000)
 
-    grid = np.arange(0.02, 3, 0.04)
-    sds = np.stack(np.meshgrid(grid, grid, indexing="ij"), -1)
-    within = mixing * sds[..., None, :] ** 2 @ mixing.T + np.eye(2)
+    sds, rs = np.arange(0.025, 3, 0.05), np.arange(-0.975, 1, 0.05) if correlated else [0]
+    a, b, r = grid = np.meshgrid(sds, sds, rs, indexing="ij")
+    covariance = np.stack([a * a, a * b * r, a * b * r, b * b], -1).reshape(*a.shape, 2, 2)
+    within = mixing @ covariance @ mixing.T + np.eye(2)
     between = within + people * mixing @ mixing.T
     scatter, mean = np.cov(y) * (people - 1), y.mean(1)
     deviance = (people - 1) * np.linalg.slogdet(within)[1] + np.linalg.slogdet(between)[1]
     deviance += (np.linalg.inv(within) * scatter).sum((-1, -2))
-    deviance += people * mean @ np.linalg.inv(between) @ mean + (sds**2).sum(-1)
+    deviance += people * mean @ np.linalg.inv(between) @ mean + a**2 + b**2
     assert not trouble
-    for number in range(2):
-        found = np.quantile(draws.population[:, number, :, -1], [0.5, 0.025, 0.975])
-        assert_close(found, quantiles(sds[..., number], np.exp(-deviance / 2)))
+    for found, values in zip(prior.reported(draws.population).T[2:], grid, strict=False):
+        exact = quantiles(values, np.exp(-deviance / 2))
+        assert_close(np.quantile(found, [0.5, 0.025, 0.975]), exact)
+
+
+def test_with_no_information_four_parameters_keep_their_prior():
+    """Under LKJ(1) in four dimensions, (r + 1) / 2 is Beta(2, 2) for every pair."""
+    rng, prior = np.random.default_rng(0), Population([np.ones((6, 1))] * 4, correlated=True)
+    chains = Chains(lambda z, *_: 0 * z[0], prior, rng.normal(size=(4, CHAINS, 6)), rng)
+    found = np.concatenate(prior.reported(sample(chains, 1500, 8000)[0].population)).T
+    priors = [stats.norm()] * 4 + [stats.halfnorm()] * 4 + [stats.beta(2, 2, -1, 2)] * 6
+    for draws, exact in zip(found, priors, strict=True):
+        assert stats.kstest(draws, exact.cdf).statistic < 0.05
 
 
 def test_a_person_with_two_narrow_peaks_visits_each_as_often_as_it_deserves():
@@ -139,11 +156,11 @@ def test_a_person_with_two_narrow_peaks_visits_each_as_often_as_it_deserves():
 
     starts = np.tile(centres, (1, CHAINS, 1))
     starts[0, :, 0] = peaks.repeat(2)
-    chains = Chains(cost, np.ones((31, 1)), starts, rng)
+    chains = Chains(cost, Population([np.ones((31, 1))], True), starts, rng)
     # Found while the chains still straddle the peaks: no sampler can see a peak that all have left.
     chains.help_stragglers(chains.run(3, lambda: None))
     draws, _, trouble = sample(chains, 1000, 1500)
-    mean, sd = draws.population[:, 0].reshape(-1, 2).T
+    mean, sd = draws.population.reshape(-1, 2).T
     lower, upper = stats.norm.pdf(peaks[:, None], mean, sd)
     assert not trouble
     assert (draws.scores[..., 0] > 0).mean() == pytest.approx(
@@ -216,3 +233,71 @@ def test_a_predictive_check_carries_the_parameters_uncertainty(coin, coins):
 def test_what_cannot_describe_a_population_is_refused(coin, trials, predictors, cause):
     with pytest.raises(InputError, match=cause):
         fit_population(coin, trials, predictors)
+
+
+def line(scale=3):
+    def weigh(p, memory, trial):
+        return 1.0, np.exp(p.a + p.b * trial.x)
+
+    parameters = [Parameter(name, prior=stats.norm(0, scale)) for name in "ab"]
+    return ChoiceModel("line", Task(2, design={"x": float}), parameters, weigh)
+
+
+@pytest.fixture(scope="module")
+def lines():
+    """Sixty people whose intercept and slope correlate at -0.8. Patients differ in the first."""
+    rng, is_patient = np.random.default_rng(0), np.arange(60) % 2
+    values = rng.multivariate_normal([-0.7, 1], [[0.5, -0.4], [-0.4, 0.5]], 60)
+    design = pd.DataFrame({"x": np.linspace(-2, 2, 60)})
+    return pd.concat(
+        line()
+        .simulate(design, rng, a=a + 1.5 * patient, b=b)
+        .assign(subject=person, group=["control", "patient"][patient])
+        for person, ((a, b), patient) in enumerate(zip(values, is_patient, strict=True))
+    )
+
+
+@pytest.mark.slow
+def test_shifting_a_predictor_changes_neither_slopes_nor_a_comparison(lines):
+    def fits(correlated):
+        return {
+            shift: fit_population(
+                line(),
+                lines.assign(x=lines.x + shift),
+                "group",
+                effective_draws=300,
+                correlated=correlated,
+            )
+            for shift in (0, -2)
+        }
+
+    together, apart = fits(True), fits(False)
+    found = together[0].correlations.iloc[0]
+    assert (found.parameter, found.other) == ("a", "b")
+    assert found.low < -0.8 < found.high < -0.3
+    assert (together[0].people.b - together[-2].people.b).abs().mean() < 0.04
+    assert compare_populations(together).behind.max() < 1.5
+    assert compare_populations(apart).behind.max() > 5
+    assert apart[0].correlations.empty
+
+
+@pytest.mark.slow
+def test_a_fitted_study_is_repeated_to_see_what_it_can_recover(lines):
+    sloped = fit_population(line(), lines, {"a": "group"}, effective_draws=100)
+    flat = fit_population(line().fix("flat", b=0), lines, effective_draws=100)
+    assert sloped.effects.term.tolist() == ["(Intercept)", "grouppatient", "(Intercept)"]
+    assert sloped.differences.parameter.tolist() == ["a"]
+    recovery = recover([sloped, flat], runs=3)
+    effect = recovery.effects().loc["line", "a", "grouppatient"]
+    assert effect["true"] == pytest.approx(sloped.effects.estimate[1])
+    assert effect.found == 1 and effect.estimate == pytest.approx(effect["true"], abs=0.15)
+    assert recovery.confusion().loc["line", "line"] == 1
+    assert recovery.correlations().loc["line"].min() > 0.7
+    assert "3 simulated studies: grouppatient on a (line), line as the best" in repr(recovery)
+    with pytest.raises(InputError, match="their own trials"):
+        recover(sloped, lines)
+
+
+def test_predictors_for_a_parameter_that_is_not_there_are_refused(coin):
+    with pytest.raises(InputError, match="slope, which is not a parameter"):
+        fit_population(coin, TOSSED, {"slope": "group"})

@@ -5,7 +5,7 @@ from decisionbook.fitting.maximum_likelihood import Fit, bic, fit, fit_all
 from decisionbook.fitting.model import ChoiceModel, Parameter
 from decisionbook.fitting.population import PopulationFit, compare_populations, fit_population
 from decisionbook.fitting.predictive import predictive_check
-from decisionbook.fitting.recovery import Recovery, recover
+from decisionbook.fitting.recovery import PopulationRecovery, Recovery, recover
 from decisionbook.fitting.selection import (
     Selection,
     best_models,
@@ -21,6 +21,7 @@ __all__ = [
     "Fit",
     "Parameter",
     "PopulationFit",
+    "PopulationRecovery",
     "Recovery",
     "Selection",
     "Task",

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
+from scipy.linalg import block_diag
 
 from decisionbook.display import Displayed, Note, Table
 from decisionbook.errors import InputError
 from decisionbook.fitting.importance import MEDIAN_AND_ENDS, interval_columns
 from decisionbook.fitting.model import ChoiceModel
+from decisionbook.fitting.population_predictors import Formulas, Predictors, for_each_parameter
+from decisionbook.fitting.population_prior import Population
 from decisionbook.fitting.task import count_missed
-from decisionbook.stats import model_matrix
-from decisionbook.stats.mixed.design import INTERCEPT
-from decisionbook.stats.mixed.formula import parse_fixed
 
 # Above this Pareto k, importance sampling cannot stand in for a refit (Vehtari et al., 2017,
 # doi:10.1007/s11222-016-9696-4).
@@ -42,6 +41,9 @@ class PopulationFit(Displayed):
         ``parameter, term, estimate, low, high``: the regression, in normal scores.
     spread
         The SD of people around that regression, for each parameter, in normal scores.
+    correlations
+        ``parameter, other, estimate, low, high``: how people's deviations from the regression go
+        together, for each pair of parameters.
     typical
         Each ``group``'s median person, in the parameters' own units, with the other predictors
         averaged over everybody. A ``predictor`` makes groups if it is categorical or has two
@@ -56,7 +58,7 @@ class PopulationFit(Displayed):
     notes
         What is wrong, if anything, in sentences.
     diagnostics
-        ``r_hat`` and ``effective_draws`` of each coefficient and SD.
+        ``r_hat`` and ``effective_draws`` of each coefficient, SD and correlation.
     draws
         Their draws, by chain.
     held_out
@@ -66,6 +68,7 @@ class PopulationFit(Displayed):
     model: ChoiceModel
     effects: pd.DataFrame
     spread: pd.DataFrame
+    correlations: pd.DataFrame
     typical: pd.DataFrame
     differences: pd.DataFrame
     people: pd.DataFrame
@@ -76,7 +79,8 @@ class PopulationFit(Displayed):
     held_out: pd.DataFrame
     _scores: np.ndarray
     _new_scores: np.ndarray
-    _choices: dict[Any, bytes]
+    _fitted: "PopulationModel"
+    _median: np.ndarray
 
     def sample_people(self, new: bool = False) -> np.ndarray:
         """Return joint draws of everybody's parameters, by draw, person and parameter.
@@ -94,9 +98,11 @@ class PopulationFit(Displayed):
             groups = groups.drop(columns="predictor")
         effects = pd.concat([self.effects, self.spread.assign(term="SD between people")])
         effects = effects.sort_values("parameter", key=_order(self.model.names), kind="stable")
+        correlations = Table(self.correlations, "Correlations between people's deviations.")
         return [
             Note(" ".join([title, state, *self.notes])),
             Table(effects, "Effects in normal scores, with 95% intervals."),
+            *([correlations] if len(self.correlations) else []),
             Table(groups, "Typical values in the parameters' own units."),
         ]
 
@@ -117,15 +123,7 @@ def compare_populations(
         is not a clear one. ``complexity`` is the effective number of population values.
         ``unreliable`` counts people so influential that their term is a poor approximation.
     """
-    if not isinstance(fits, Mapping):
-        listed = list(fits)
-        fits = {each.model.name: each for each in listed}
-        if len(fits) < len(listed):
-            raise InputError("Two fits are of one model. Pass a dictionary that names each.")
-    if not fits:
-        raise InputError("There is no fit to compare.")
-    if any(each._choices != next(iter(fits.values()))._choices for each in fits.values()):
-        raise InputError("Every model must be fitted to the same trials of every subject.")
+    fits = named_fits(fits)
     elpd = pd.DataFrame({name: each.held_out["elpd"] for name, each in fits.items()})
     gaps = elpd.rsub(elpd[elpd.sum().idxmax()], axis=0)
     table = pd.DataFrame(
@@ -143,6 +141,23 @@ def compare_populations(
     return table.rename_axis("model").sort_values("behind", kind="stable")
 
 
+def named_fits(
+    fits: Iterable[PopulationFit] | Mapping[Any, PopulationFit],
+) -> Mapping[Any, PopulationFit]:
+    """Return fits by name, refusing any that are not of the same choices."""
+    if not isinstance(fits, Mapping):
+        listed = list(fits)
+        fits = {each.model.name: each for each in listed}
+        if len(fits) < len(listed):
+            raise InputError("Two fits are of one model. Pass a dictionary that names each.")
+    if not fits:
+        raise InputError("There is no fit to compare.")
+    first, *others = (each._fitted.choices for each in fits.values())
+    if any(other != first for other in others):
+        raise InputError("Every model must be fitted to the same trials of every subject.")
+    return fits
+
+
 def _order(names: list[str]) -> Any:
     return lambda column: column.map(names.index)
 
@@ -150,24 +165,27 @@ def _order(names: list[str]) -> Any:
 def fit_population(
     model: ChoiceModel,
     trials: pd.DataFrame,
-    predictors: str | None = None,
+    predictors: Formulas = None,
     by: str = "subject",
     reference: Mapping[str, Any] | None = None,
     effective_draws: int = 1000,
     max_draws: int = 20_000,
     seed: int = 0,
+    correlated: bool = True,
 ) -> PopulationFit:
     """Fit a hierarchical version of any declared model, by Markov chain Monte Carlo.
 
     A parameter's *normal score* is Φ⁻¹ of the share of its prior that lies below it. Each person's
-    score is a regression on their predictors, plus a normal deviation. With the predictors
-    z-scored, every coefficient has a standard normal prior, and each deviation's SD a half-normal.
+    score is a regression on their predictors, plus a normal deviation, and one person's deviations
+    may be correlated. With the predictors z-scored, every coefficient has a standard normal prior.
+    Each deviation's SD has a half-normal, and all correlation matrices are equally likely.
 
     Parameters
     ----------
     predictors
         Such as ``"group + anxiety"``, written as the fixed effects of ``fit_mixed``. They are
-        columns of `trials` that do not change within a person.
+        columns of `trials` that do not change within a person. A dictionary, such as
+        ``{"k": "group"}``, gives each parameter its own, and any other has only an intercept.
     by
         The column that identifies people.
     reference
@@ -177,11 +195,10 @@ def fit_population(
         population value, and a quarter as many of every person's.
     max_draws
         After this many draws they stop anyway, with a warning that the fit has not converged.
+    correlated
+        Estimate the correlations. Without them, a group's difference in one parameter can be
+        mistaken for a difference in another.
     """
-    # These load ArviZ, which nothing else needs.
-    from decisionbook.fitting.population_likelihood import Likelihood
-    from decisionbook.fitting.population_sampler import CHAINS, Chains, diagnostics, sample
-
     if not model.parameters:
         raise InputError(f"Model {model.name} has no parameters, so it has no population.")
     if min(effective_draws, max_draws) < FEWEST_DRAWS:
@@ -189,52 +206,101 @@ def fit_population(
     people = model.task.encode_people(trials, by)
     if len(people) < 2:
         raise InputError("A population needs at least two people. For one, use posterior().")
-    known = Predictors.of(trials, by, predictors, reference or {})
-    if len(people) <= known.matrix.shape[1]:
+    known = for_each_parameter(model.names, predictors, trials, by, reference or {})
+    if len(people) <= max(each.matrix.shape[1] for each in known.values()):
         raise InputError(f"{len(people)} people are too few for the terms of {predictors}.")
-    x, rng = known.matrix.to_numpy() @ known.standardiser, np.random.default_rng(seed)
+    if correlated and len(people) <= len(model.names):
+        raise InputError(
+            f"{len(people)} people are too few for the correlations of {len(model.names)} "
+            "parameters. Pass correlated=False."
+        )
+    standardised = [each.matrix.to_numpy() @ each.standardiser for each in known.values()]
+    whole = PopulationModel(model, by, people, known, Population(standardised, correlated))
+    fit = whole.fit(effective_draws, max_draws, np.random.default_rng(seed))
+    if not fit.converged:
+        warnings.warn(f"Model {model.name} has not converged. {fit.notes[0]}", stacklevel=2)
+    return fit
 
-    likelihood = Likelihood(model, people)
-    chains = Chains(likelihood.of_many, x, likelihood.starts(by, rng), rng)
-    draws, peoples_worth, trouble = sample(chains, effective_draws, max_draws // CHAINS)
 
-    # From here on, the first axis runs over the draws of one chain after another.
-    population = np.concatenate(draws.population.transpose(2, 0, 1, 3))
-    scores = np.concatenate(draws.scores.transpose(2, 0, 3, 1))
-    coefficients, sds = population[..., :-1] @ known.standardiser.T, population[..., -1]
-    kept = np.linspace(0, len(scores) - 1, min(_KEPT, len(scores))).astype(int)
-    means = x @ population[kept, :, :-1].mT
-    held_out = likelihood.held_out(scores, means, sds[kept], draws.costs.max(), rng)
+@dataclass(frozen=True)
+class PopulationModel:
+    """A model, with each person's encoded trials and each parameter's predictors."""
 
-    table = _people(model, scores).set_axis(held_out.index)
-    table["log_evidence"] = held_out["elpd"]
-    table["effective_draws"] = peoples_worth
-    table["n_dropped"] = [count_missed(own) for own in people.values()]
-    terms = pd.MultiIndex.from_product(
-        [model.names, [*known.matrix, SD]], names=["parameter", "term"]
-    )
-    rows = pd.MultiIndex.from_tuples(np.ndindex(CHAINS, len(draws.costs)), names=["chain", "draw"])
-    all_draws = pd.DataFrame(np.dstack([coefficients, sds]).reshape(len(rows), -1), rows, terms)
-    summary = _summarise(all_draws)
-    typical, differences = _groups(model, known, coefficients)
-    if trouble:
-        warnings.warn(f"Model {model.name} has not converged. {trouble}", stacklevel=2)
-    return PopulationFit(
-        model=model,
-        effects=summary[summary["term"] != SD].reset_index(drop=True),
-        spread=summary[summary["term"] == SD].drop(columns="term").reset_index(drop=True),
-        typical=typical,
-        differences=differences,
-        people=table,
-        converged=not trouble,
-        notes=(*filter(None, [trouble]), *_strained_priors(model, population[..., 0])),
-        diagnostics=diagnostics(draws.population).set_axis(terms).reset_index(),
-        draws=all_draws,
-        held_out=held_out,
-        _scores=scores[kept],
-        _new_scores=means + sds[kept, None] * rng.standard_normal(means.shape),
-        _choices={subject: own[model.task.choice].tobytes() for subject, own in people.items()},
-    )
+    model: ChoiceModel
+    by: str
+    people: dict[Any, np.ndarray]
+    predictors: dict[str, Predictors]
+    population: Population
+
+    @property
+    def choices(self) -> dict[Any, bytes]:
+        return {who: own[self.model.task.choice].tobytes() for who, own in self.people.items()}
+
+    @property
+    def terms(self) -> pd.MultiIndex:
+        """The parameter and term of each coefficient, SD and correlation."""
+        names = self.model.names
+        rows = [(name, term) for name in names for term in self.predictors[name].matrix]
+        rows += [(name, SD) for name in names]
+        rows += [(names[j], f"(r with {names[i]})") for i, j in np.transpose(self.population.pairs)]
+        return pd.MultiIndex.from_tuples(rows, names=["parameter", "term"])
+
+    def values(self, theta: np.ndarray) -> np.ndarray:
+        """Return the value of each of `terms`, with the predictors in their own units."""
+        values = self.population.reported(theta)
+        to_own_units = block_diag(*(each.standardiser for each in self.predictors.values()))
+        values[..., : len(to_own_units)] = values[..., : len(to_own_units)] @ to_own_units.T
+        return values
+
+    def fit(self, effective_draws: int, max_draws: int, rng: np.random.Generator) -> PopulationFit:
+        """Sample the posterior, and summarise it."""
+        # These load ArviZ, which nothing else needs.
+        from decisionbook.fitting.population_likelihood import Likelihood
+        from decisionbook.fitting.population_sampler import CHAINS, Chains, diagnostics, sample
+
+        model, population = self.model, self.population
+        likelihood = Likelihood(model, self.people)
+        chains = Chains(likelihood.of_many, population, likelihood.starts(self.by, rng), rng)
+        draws, effective_by_person, trouble = sample(chains, effective_draws, max_draws // CHAINS)
+
+        # From here on, the first axis runs over the draws of one chain after another.
+        theta = np.concatenate(draws.population.swapaxes(0, 1))
+        scores = np.concatenate(draws.scores.transpose(2, 0, 3, 1))
+        kept = np.linspace(0, len(scores) - 1, min(_KEPT, len(scores))).astype(int)
+        means, roots = population.means(theta[kept]), population.root(theta[kept])
+        held_out = likelihood.held_out(scores, means, roots, draws.costs.max(), rng)
+
+        table = _people(model, scores).set_axis(held_out.index)
+        table["log_evidence"] = held_out["elpd"]
+        table["effective_draws"] = effective_by_person
+        table["n_dropped"] = [count_missed(own) for own in self.people.values()]
+        rows = pd.MultiIndex.from_product([range(CHAINS), range(len(draws.costs))])
+        values = pd.DataFrame(self.values(theta), rows.rename(["chain", "draw"]), self.terms)
+        summary = _summarise(values)
+        effects, spread, correlations = (
+            summary.iloc[part].reset_index(drop=True)
+            for part in population.split(np.arange(len(summary)))
+        )
+        others = [model.names[number] for number in population.pairs[0]]
+        typical, differences = _groups(model, self.predictors, values)
+        return PopulationFit(
+            model=model,
+            effects=effects,
+            spread=spread.drop(columns="term"),
+            correlations=correlations.assign(term=others).rename(columns={"term": "other"}),
+            typical=typical,
+            differences=differences,
+            people=table,
+            converged=not trouble,
+            notes=(*filter(None, [trouble]), *_strained_priors(model, means.mean(-1))),
+            diagnostics=diagnostics(draws, population).set_axis(self.terms).reset_index(),
+            draws=values,
+            held_out=held_out,
+            _scores=scores[kept],
+            _new_scores=(means + roots @ rng.standard_normal(means.shape)).mT,
+            _fitted=self,
+            _median=np.median(theta, axis=0),
+        )
 
 
 def _summarise(draws: pd.DataFrame) -> pd.DataFrame:
@@ -250,26 +316,26 @@ def _people(model: ChoiceModel, scores: np.ndarray) -> pd.DataFrame:
 
 
 def _groups(
-    model: ChoiceModel, known: "Predictors", coefficients: np.ndarray
+    model: ChoiceModel, predictors: dict[str, Predictors], draws: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Summarise each group's median person, and the gaps between groups, in the model's units."""
-    values = {group: model.at_scores(coefficients @ row) for group, row in known.groups.items()}
-    gaps = {
-        (first[0], f"{second[1]} - {first[1]}"): values[second] - values[first]
-        for first, second in combinations(values, 2)
-        if first[0] == second[0]
-    }
+    typical: dict[tuple, np.ndarray] = {}
+    gaps = {}
+    for parameter in model.parameters:
+        name, known = parameter.name, predictors[parameter.name]
+        coefficients = draws[[(name, term) for term in known.matrix]].to_numpy()
+        own = {group: parameter.at_score(coefficients @ row) for group, row in known.groups.items()}
+        typical |= {(name, *group): values for group, values in own.items()}
+        for first, second in combinations(own, 2):
+            if first[0] == second[0]:
+                gaps[name, first[0], f"{second[1]} - {first[1]}"] = own[second] - own[first]
 
     def table(draws: dict, label: str) -> pd.DataFrame:
-        rows = [
-            (name, *key, *np.quantile(each[:, number], MEDIAN_AND_ENDS))
-            for number, name in enumerate(model.names)
-            for key, each in draws.items()
-        ]
+        rows = [(*key, *np.quantile(each, MEDIAN_AND_ENDS)) for key, each in draws.items()]
         columns = ["parameter", "predictor", label, "estimate", "low", "high"]
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[-3:], float))
 
-    return table(values, "group"), table(gaps, "contrast")
+    return table(typical, "group"), table(gaps, "contrast")
 
 
 def _strained_priors(model: ChoiceModel, mean_scores: np.ndarray) -> list[str]:
@@ -279,71 +345,3 @@ def _strained_priors(model: ChoiceModel, mean_scores: np.ndarray) -> list[str]:
         for name, score in zip(model.names, np.median(mean_scores, axis=0), strict=True)
         if abs(score) > _FAR_SCORE
     ]
-
-
-@dataclass(frozen=True)
-class Predictors:
-    """People's predictors.
-
-    Attributes
-    ----------
-    matrix
-        A row per person and a column per term.
-    groups
-        By predictor and group: the mean row of `matrix`, had everybody been in that group.
-    """
-
-    matrix: pd.DataFrame
-    groups: dict[tuple[str, Any], np.ndarray]
-
-    @classmethod
-    def of(
-        cls, trials: pd.DataFrame, by: str, formula: str | None, reference: Mapping[str, Any]
-    ) -> "Predictors":
-        """Read the columns that `formula` names. People come in order of first appearance."""
-        if not formula or formula.strip() == "1":
-            matrix = pd.DataFrame({INTERCEPT: np.ones(trials[by].nunique())})
-            return cls(matrix, {("", "all"): np.ones(1)})
-
-        parsed = parse_fixed(formula)
-        people = _one_row_each(trials, by, parsed.columns)
-        matrix = model_matrix(people, formula, reference)
-        if matrix.columns[0] != INTERCEPT:
-            raise InputError("The predictors must keep their intercept.")
-
-        groups = {}
-        for name in parsed.columns:
-            is_label = name in parsed.labels or name in reference
-            levels = people[name].drop_duplicates().sort_values().tolist()
-            if is_numeric_dtype(people[name]) and not is_label and len(levels) > 2:
-                continue
-            for level in sorted(levels, key=lambda level: level != reference.get(name)):
-                moved = people.assign(**{name: level}).astype({name: people[name].dtype})
-                both = pd.concat([people, moved], ignore_index=True)
-                real, imagined = np.split(model_matrix(both, formula, reference).to_numpy(), 2)
-                # The extra rows shift terms such as scale(age), so map back to the real columns.
-                groups[name, level] = imagined.mean(0) @ np.linalg.lstsq(real, matrix)[0]
-        return cls(matrix, groups or {("", "all"): matrix.mean().to_numpy()})
-
-    @property
-    def standardiser(self) -> np.ndarray:
-        """The matrix A for which ``matrix @ A`` has z-scores in every column but the first."""
-        means, sds = (each.to_numpy()[1:] for each in (self.matrix.mean(), self.matrix.std(ddof=0)))
-        result = np.diag(np.append(1, 1 / sds))
-        result[0, 1:] = -means / sds
-        return result
-
-
-def _one_row_each(trials: pd.DataFrame, by: str, names: list[str]) -> pd.DataFrame:
-    if missing := [name for name in names if name not in trials]:
-        raise InputError(f"The trials have no column named {', '.join(missing)}.")
-    people = trials[names].groupby(trials[by].to_numpy(), sort=False)
-    for name, values in people.nunique().items():
-        if (values == 0).any():
-            raise InputError(f"{name} is empty for {by} {values.idxmin()}.")
-        if (values > 1).any():
-            raise InputError(
-                f"{name} changes within {by} {values.idxmax()}, so it cannot describe people. "
-                "What changes between trials belongs in the model's rule."
-            )
-    return people.first()

@@ -71,7 +71,7 @@ class Likelihood:
         self,
         scores: np.ndarray,
         means: np.ndarray,
-        sds: np.ndarray,
+        roots: np.ndarray,
         worst_cost: float,
         rng: np.random.Generator,
     ) -> pd.DataFrame:
@@ -81,11 +81,11 @@ class Likelihood:
         doi:10.1007/s11336-019-09679-0). Leaving out single trials would not do, as a trial's
         outcome teaches the later ones.
         """
-        evidence = []
+        evidence, (axes, sds, _) = [], np.linalg.svd(roots)
         people = tqdm(self.people, "Holding out", leave=False, disable=None)
         for person, subject in enumerate(people):
             cost = partial(self.of_one, subject, worst_cost + HOPELESS)
-            evidence.append(_evidence(cost, scores[:, person], means[:, person], sds, rng))
+            evidence.append(_evidence(cost, scores[:, person], means[..., person], axes, sds, rng))
         elpd, pareto_k, complexity = arviz.loo(np.array(evidence)[:, None])
         columns = {"elpd": elpd, "complexity": complexity, "pareto_k": pareto_k}
         return pd.DataFrame(columns, pd.Index(list(self.people), name="subject"))
@@ -102,16 +102,19 @@ def _evidence(
     cost: Callable[[np.ndarray], np.ndarray],
     own: np.ndarray,
     means: np.ndarray,
+    axes: np.ndarray,
     sds: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Return log ∫ likelihood(z) N(z; μ, σ) dz for each row μ of `means` and σ of `sds`.
+    """Return log ∫ likelihood(z) N(z; μ, Σ) dz for each draw of the population.
 
-    One importance sample serves for all. It is spread around `own`, the draws of the person's
-    scores, and `cost` gives the negative log-likelihood at its points.
+    A draw has a row μ of `means`, and the principal `axes` of Σ with their `sds`. One importance
+    sample serves for all. It is spread around `own`, the draws of the person's scores, and
+    `cost` gives the negative log-likelihood at its points.
     """
     size = own.shape[1]
-    root = np.linalg.cholesky(np.atleast_2d(np.cov(own.T)) + 1e-12 * np.eye(size)) * _SCALE
+    covariance = np.atleast_2d(np.cov(own.T)) + 1e-12 * np.eye(size)
+    root = np.linalg.cholesky(covariance) * _SCALE
     shares = qmc.Sobol(size, rng=rng).random(_INTEGRATION_POINTS).clip(1e-9)
     # z = centre + R logit(s) for uniform s, whose density is Π s(1 - s) / det R.
     centre = own.mean(0)
@@ -121,13 +124,17 @@ def _evidence(
 
     # A normal far narrower than the person's posterior would fall between the points. Widening it
     # blurs the likelihood, so it is widened only until it covers its least share of them.
-    narrow = (sds < own.std(0)).sum(1, keepdims=True).clip(1)
-    sds = np.maximum(sds, own.std(0) * _LEAST_COVER ** (1 / narrow))
-    # log N(z; μ, σ) = -z²/2σ² + zμ/σ² - μ²/2σ² - log σ√(2π), for all pairs by one product.
-    means = means - centre
-    logs = np.hstack([-0.5 / sds**2, means / sds**2]) @ np.hstack([offsets**2, offsets]).T
+    own_sds = np.sqrt((axes * (covariance @ axes)).sum(1))
+    narrow = (sds < own_sds).sum(1, keepdims=True).clip(1)
+    sds = np.maximum(sds, own_sds * _LEAST_COVER ** (1 / narrow))
+    # With P = Σ⁻¹, log N(z; μ, Σ) = −z′Pz/2 + z′Pμ − μ′Pμ/2 − Σ log σ√(2π), for all pairs of a draw
+    # and a point by one product.
+    precision, means = (axes / sds[:, None] ** 2) @ axes.mT, means - centre
+    pull = np.einsum("dab,db->da", precision, means)
+    products = (offsets[:, :, None] * offsets[:, None]).reshape(len(offsets), -1)
+    logs = np.hstack([-precision.reshape(len(pull), -1) / 2, pull]) @ np.c_[products, offsets].T
     logs += log_weights
-    constants = ((means / sds) ** 2 / 2 + np.log(sds * np.sqrt(2 * np.pi))).sum(1)
+    constants = (pull * means / 2 + np.log(sds * np.sqrt(2 * np.pi))).sum(1)
     # SciPy's logsumexp takes several times as long, and so does double precision.
     peaks = logs.max(1)
     logs -= peaks[:, None]

@@ -1,19 +1,25 @@
 """Model and parameter recovery: simulate each model, fit them all, see what comes back."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from decisionbook.display import Displayed, Note, Table
 from decisionbook.errors import InputError
 from decisionbook.fitting.maximum_likelihood import best_and_tied, bic, comparable, optimum
 from decisionbook.fitting.model import ChoiceModel
+from decisionbook.fitting.population import PopulationFit, named_fits
+from decisionbook.fitting.population_recovery import repeat_study
 from decisionbook.fitting.selection import Families, family_labels
 from decisionbook.parallel import parallel_map
 
 MOST_RUNS = 10_000
+# The share of simulated studies in which a result must be found, as for a study's power.
+RECOVERED = 0.8
 # Data sets per job: on a cluster, every job carries the models with it.
 _BATCH = 20
 
@@ -89,21 +95,119 @@ class Recovery:
         return pd.DataFrame(counts, names, names).rename_axis(index="simulated", columns="winner")
 
 
+@dataclass(frozen=True, repr=False)
+class PopulationRecovery(Displayed, Recovery):
+    """What came back from simulated repeats of a study. It displays as a verdict with its tables.
+
+    In ``outcomes``, the winner is the best by :func:`compare_populations`, and ``is_clear`` says
+    whether it led by two SEs. ``parameters`` has a row for every simulated person.
+
+    Attributes
+    ----------
+    estimates
+        A row per study and effect: its ``true`` value, and its ``estimate, low, high``.
+    """
+
+    estimates: pd.DataFrame
+
+    def effects(self) -> pd.DataFrame:
+        """Return each effect's ``true`` value and mean ``estimate``, with two shares of studies.
+
+        In those ``covered``, the 95% interval held the true value. In those ``found``, it left out
+        zero on the true value's side.
+        """
+        rows = self.estimates[self.estimates["term"] != "(Intercept)"]
+        rows = rows.assign(
+            covered=rows["true"].between(rows["low"], rows["high"]),
+            found=np.where(rows["true"] > 0, rows["low"] > 0, rows["high"] < 0),
+        )
+        by_effect = rows.groupby(["simulated", "parameter", "term"], sort=False)
+        return by_effect[["true", "estimate", "covered", "found"]].mean()
+
+    def _parts(self) -> list[Note | Table]:
+        effects, confusion = self.effects(), self.confusion()
+        results = {
+            "{2} on {1} ({0})".format(*key): share for key, share in effects["found"].items()
+        }
+        tables = [Table(effects, "Effects, at their fitted sizes.", True)] if len(effects) else []
+        if len(confusion) > 1:
+            results |= {f"{name} as the best model": confusion.at[name, name] for name in confusion}
+            tables.append(Table(confusion, "How often each model (column) wins.", simulated=True))
+        found = [name for name, share in results.items() if share >= RECOVERED]
+        missed = [name for name in results if name not in found]
+        verdict = (
+            f"Recovered in at least {RECOVERED:.0%} of {self.outcomes['run'].nunique()} simulated "
+            f"studies: {', '.join(found) or 'nothing'}. Not recovered so often: "
+            f"{', '.join(missed) or 'nothing'}."
+        )
+        if unsettled := (~self.outcomes["converged"]).sum():
+            verdict += f" In {unsettled} of all the studies, a fit did not converge."
+        return [Note(verdict), *tables]
+
+
 def recover(
-    models: Iterable[ChoiceModel],
-    designs: pd.DataFrame | Sequence[pd.DataFrame],
-    runs: int = 100,
+    models: Iterable[ChoiceModel] | PopulationFit | Iterable[PopulationFit] | Mapping[Any, Any],
+    designs: pd.DataFrame | Sequence[pd.DataFrame] | None = None,
+    runs: int | None = None,
     seed: int = 0,
 ) -> Recovery:
-    """Simulate `runs` data sets from each model, fit every model to each, and let BIC choose.
+    """Simulate data from each model, fit every model to each data set, and see what comes back.
 
-    Each data set takes its parameters from the priors and one of `designs` at random. The result
-    depends on the seed, and not on the number of cores.
+    The result depends on the seed, and not on the number of cores.
+
+    Parameters
+    ----------
+    models
+        Declared models. A data set is then one person, with parameters from the priors and one of
+        `designs` at random, and BIC picks the winner.
+
+        Or one or more results of :func:`fit_population`, as for :func:`compare_populations`. A data
+        set is then a whole study. New people come from the fitted population, at its posterior
+        medians, and take the place of the real ones in the same trials.
+    designs
+        The trials that declared models play. Fitted populations have their own.
+    runs
+        Data sets for each model: by default 100 people, or 20 studies.
+
+    Returns
+    -------
+    Recovery
+        For fitted populations, a :class:`PopulationRecovery`.
     """
-    models = comparable(models)
-    designs = [designs] if isinstance(designs, pd.DataFrame) else designs
-    if not 1 <= runs <= MOST_RUNS:
+    if runs is not None and not 1 <= runs <= MOST_RUNS:
         raise InputError(f"The number of runs must be from 1 to {MOST_RUNS:,}, not {runs}.")
+    given: Any = [models] if isinstance(models, PopulationFit) else models
+    given = given if isinstance(given, Mapping) else list(given)
+    listed = list(given.values()) if isinstance(given, Mapping) else given
+    if not any(isinstance(each, PopulationFit) for each in listed):
+        return _recover_people(comparable(listed), designs, runs or 100, seed)
+    if designs is not None or not all(isinstance(each, PopulationFit) for each in listed):
+        raise InputError("Fitted populations are recovered on their own, with their own trials.")
+    return _recover_studies(named_fits(given), runs or 20, seed)
+
+
+def _recover_studies(fits: Mapping[Any, PopulationFit], runs: int, seed: int) -> PopulationRecovery:
+    names = list(fits)
+    if len({next(iter(fit._fitted.people.values())).dtype for fit in fits.values()}) > 1:
+        raise InputError("To be recovered together, the models' tasks must have the same columns.")
+
+    def one_study(job: tuple[int, ...]) -> list[pd.DataFrame]:
+        name, run = names[job[0]], job[1]
+        outcome, *tables = repeat_study(fits, name, np.random.default_rng([seed, *job]))
+        return [each.assign(simulated=name, run=run) for each in (pd.DataFrame([outcome]), *tables)]
+
+    done = parallel_map(one_study, np.ndindex(len(names), runs), progress="Recovering")
+    tables = (pd.concat(each, ignore_index=True) for each in zip(*done, strict=True))
+    return PopulationRecovery(*tables)
+
+
+def _recover_people(
+    models: list[ChoiceModel],
+    designs: pd.DataFrame | Sequence[pd.DataFrame] | None,
+    runs: int,
+    seed: int,
+) -> Recovery:
+    designs = [designs] if isinstance(designs, pd.DataFrame) else designs
     if not designs:
         raise InputError("Recovery needs at least one design.")
     task = models[0].task
