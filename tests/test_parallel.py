@@ -4,9 +4,10 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
 from decisionbook.errors import InputError
+from decisionbook.fitting import ChoiceModel, Parameter, Task, fit_all
 from decisionbook.parallel import on_cluster, parallel_map
 from decisionbook.settings import Setting
 from decisionbook.uncertainty import MODELS, Cohort
@@ -58,3 +59,28 @@ def test_a_worker_killed_mid_run_changes_nothing(cluster, tmp_path):
 def test_an_address_that_is_not_one_is_named():
     with on_cluster("nonsense://x"), pytest.raises(InputError, match="nonsense://x"):
         parallel_map(abs, [1])
+
+
+def test_a_worker_compiles_a_declared_model_once(cluster):
+    scale = 2.0
+
+    def weight(value):
+        return np.exp(scale * value)
+
+    def choose(p, memory, trial):
+        return 1.0, weight(p.bias)
+
+    def compilations():
+        from decisionbook.fitting import loop
+
+        return loop._compile.cache_info().misses
+
+    model = ChoiceModel("coin", Task(2), [Parameter("bias", -2, 2)], choose)
+    trials = pd.DataFrame({"subject": np.repeat(range(12), 5), "choice": [0, 1, 1, 0, 1] * 12})
+    with on_cluster(cluster), Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        before = client.run(compilations)
+        fits = [fit_all([model], trials) for _ in range(3)]
+        after = client.run(compilations)
+    assert max(after[worker] - before[worker] for worker in after) == 1
+    pd.testing.assert_frame_equal(fits[-1], fit_all([model], trials))

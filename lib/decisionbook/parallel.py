@@ -66,15 +66,23 @@ def _from_cluster(function: Callable[[Item], Result], items: list[Item]) -> Iter
     except (OSError, ValueError) as error:
         raise InputError(f"cannot use the Dask scheduler at {address}: {error}") from None
     with client:
-        # Wrapped, as Dask would look for tasks of its own inside tuples and lists.
-        jobs = [_Job(function, item) for item in items]
-        for future in client.map(_Job.run, jobs, pure=False):
+        # The function, with all the data that it holds, goes to each worker once. As a task's
+        # result, it can be made again if a worker dies.
+        shared = client.submit(_Parcel.open, _Parcel(function), pure=False)
+        futures = client.map(_call, list(map(_Parcel, items)), function=shared, pure=False)
+        for future in futures:
             yield future.result()
 
 
-class _Job:
-    def __init__(self, function: Callable, item: object) -> None:
-        self.function, self.item = function, item
+class _Parcel:
+    """Hides a value from Dask, which would look for tasks of its own inside tuples and lists."""
 
-    def run(self) -> Any:
-        return self.function(self.item)
+    def __init__(self, contents: Any) -> None:
+        self.contents = contents
+
+    def open(self) -> Any:
+        return self.contents
+
+
+def _call(item: _Parcel, function: Callable) -> Any:
+    return function(item.open())

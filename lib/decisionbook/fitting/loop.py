@@ -4,6 +4,7 @@ import dis
 import math
 import sys
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -41,16 +42,24 @@ def compile_loop(
     After an overflow the ordinary pass cannot be trusted. The `careful` pass works with logarithms,
     and is slower: its result is right or NaN. Only a pass that `has_missed` takes missed trials.
     """
-    return _compile(rule, careful, has_missed, tuple(map(_edition, rule)))
+    return _compile(_Rule(tuple(map(_cache_key, rule)), rule), careful, has_missed)
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """A rule's functions. Copies are equal, such as those that a cluster's worker unpickles."""
+
+    cache_key: Hashable
+    functions: tuple[Callable[..., Any], ...] = field(compare=False)
 
 
 @lru_cache(maxsize=64)
 def _compile(
-    rule: tuple, careful: bool, has_missed: bool, edition: Hashable
+    rule: _Rule, careful: bool, has_missed: bool
 ) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
     stand_ins = overflow.SHORTENING if careful else overflow.COUNTING
-    choose, learn = (_compiled(each, stand_ins) for each in rule[:2])
-    respond = _compiled(rule[2], {})
+    choose, learn = (_compiled(each, stand_ins) for each in rule.functions[:2])
+    respond = _compiled(rule.functions[2], {})
     if careful:
         choose = overflow.log_probabilities(choose, _as_weights)
         learn = overflow.checked_learning(learn)
@@ -191,8 +200,8 @@ def _compiled(value: Any, stand_ins: dict[Any, Any]) -> Any:
     return njit(copy, boundscheck=True, error_model="numpy", forceinline=True)
 
 
-def _edition(function: Callable[..., Any]) -> Hashable:
-    """Return something that changes whenever a helper or constant of `function` does.
+def _cache_key(function: Callable[..., Any]) -> Hashable:
+    """Return something that changes whenever `function`, a helper or a constant of it does.
 
     Numba copies those into the compiled code, which would otherwise outlive an edit to them.
     """
@@ -202,18 +211,22 @@ def _edition(function: Callable[..., Any]) -> Hashable:
 def _fingerprint(value: Any, attributes: frozenset[str], depth: int) -> Hashable:
     if depth > _DEEPEST_CALL:
         raise InputError("A rule cannot call a function that calls itself.")
+    identity: Hashable
+    if is_jitted(value):
+        value = value.py_func
     if isinstance(value, FunctionType) and _is_users(value):
-        attributes = _names(value.__code__)[1]
-        parts = list(_reads(value).values())
+        # Code objects are equal if their instructions and constants are.
+        identity, attributes = value.__code__, _names(value.__code__)[1]
+        parts = [value.__defaults__, *_reads(value).values()]
     elif isinstance(value, ModuleType) and _is_users(value):
+        identity = value.__name__
         parts = [each for name, each in vars(value).items() if name in attributes]
     elif isinstance(value, tuple):
-        parts = list(value)
+        identity, parts = getattr(value, "_fields", ()), list(value)
     elif isinstance(value, np.ndarray):
         return value.dtype.str, value.shape, value.tobytes()
     else:
         return (type(value), value) if isinstance(value, Hashable) else id(value)
-    identity = tuple if isinstance(value, tuple) else value
     return identity, *(_fingerprint(part, attributes, depth + 1) for part in parts)
 
 
