@@ -59,6 +59,14 @@ def test_the_gradient_search_ends_where_glmm_does(plain_fit, formula, se):
     assert True in singular
 
 
+def test_few_of_many_items_a_person_give_glmms_fit_too(plain_fit, cases):
+    rows, formula = cases.many_items(320), "y ~ x + (1 + x | person) + (1 | item)"
+    rows["y"] ^= (rows.person % 5 == 0) & (rows.x > 0)
+    full = plain_fit(rows, formula)
+    assert laplace.suits(full._design) and laplace.search(full._design, hessian=True).hessian
+    assert_same(fit_mixed(rows, formula, "binomial", df="normal"), full)
+
+
 @pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
 def test_one_intercept_needs_no_descent_where_glmm_finds_the_second_is_zero(
     plain_fit, monkeypatch, unit

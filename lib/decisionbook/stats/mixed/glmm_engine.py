@@ -81,9 +81,8 @@ def _on_cells(design: Design, options: Options) -> Estimates:
     if design.family is not BINOMIAL:
         return _search(design, options)
     cells = _merged(design)
-    found = laplace.search(cells) if laplace.suits(cells) else None
-    # Only glmm gives SEs from the Hessian, and it is quick wherever they exist.
-    if not found or (options.hessian and not found.singular):
+    found = laplace.search(cells, options.hessian) if laplace.suits(cells) else None
+    if not found:
         found = _search(cells, options)
     return replace(found, loglik=found.loglik - cells.log_orders + design.log_orders)
 

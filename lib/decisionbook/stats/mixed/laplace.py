@@ -2,8 +2,7 @@
 
 On the boundary, where such fits usually end, glmm finishes with hundreds of steps that use no
 gradient. This search follows the exact one, and takes about a tenth of the time. The tests hold it
-to glmm's optimum, or to lme4's where a very rare outcome gives the likelihood two peaks. If the fit
-is not singular, glmm repeats it for the Hessian.
+to glmm's optimum, or to lme4's where a very rare outcome gives the likelihood two peaks.
 
 With η = Xβ + Zᵢ·L·uᵢ + s·vⱼ = Xβ + A·(u, v), and u and v standard normal, Laplace's cost is
 
@@ -13,6 +12,7 @@ at the u and v that make its first two terms least. L is any square matrix, so t
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import linalg, optimize, sparse
@@ -23,8 +23,12 @@ from decisionbook.stats.mixed.design import Design
 from decisionbook.stats.mixed.estimates import Estimates, orthonormal, square_root
 from decisionbook.stats.mixed.families import BINOMIAL
 
-# H is dense in the first term's effects, and between those and the second group's.
-MOST_EFFECTS, MOST_LEVELS = 400, 2000
+# This search is dense in the first term's effects, and glmm's in the second group's levels. So it
+# takes a first term that is small, or at most twice the size of the second.
+FEW_EFFECTS = 400
+MOST_LEVELS = 3000
+# The share of pairs of levels that have a row, below which their matrix is kept sparse.
+_SPARSE = 0.1
 # With fewer rows, or an SD above the largest, f can have several minima. We leave those to glmm.
 FEWEST_ROWS = 200
 # In log-odds per SD of a predictor. A coefficient beyond its limit suggests separation.
@@ -33,6 +37,8 @@ _ZERO_SD, _START_SD, _LARGEST_SD, _LARGEST_BETA = 1e-3, 0.3, 5, 20
 _SEPARATED = 1e8
 # The searches end at this gradient, and at this step of the modes.
 _FLAT, _LAST_STEP = 1e-4, 1e-6
+# The Hessian is the gradient's change over this step, in log-odds.
+_HESSIAN_STEP = 1e-4
 # NumPy and SciPy each have threads of their own. Taking turns, they would be 15 times slower.
 _on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
@@ -41,13 +47,14 @@ def suits(design: Design) -> bool:
     if design.family is not BINOMIAL or len(design.blocks) != 2:
         return False
     main, second = design.blocks
-    fits = main.n_levels * len(main.columns) <= MOST_EFFECTS and second.n_levels <= MOST_LEVELS
+    effects = main.n_levels * len(main.columns)
+    fits = effects <= max(FEW_EFFECTS, 2 * second.n_levels) and second.n_levels <= MOST_LEVELS
     return fits and len(design.y) >= FEWEST_ROWS and len(second.columns) == 1
 
 
 @_on_one_thread
-def search(design: Design) -> Estimates | None:
-    """The optimum with its conditional vcov, if one is found."""
+def search(design: Design, hessian: bool = False) -> Estimates | None:
+    """The optimum, if one is found. Its vcov is conditional, unless the `hessian` is wanted."""
     main, second = design.blocks
     x_basis, z_basis = orthonormal(design.x), orthonormal(main.z)
     blocks = [replace(main, z=main.z @ z_basis), second]
@@ -56,7 +63,30 @@ def search(design: Design) -> Estimates | None:
     best = _with_no_second_variance(cost) if len(z_basis) == 1 else None
     if best is None and (best := _descend(cost)) is None:
         return None
-    return cost.estimates(best).in_basis(x_basis, [z_basis, np.eye(1)], reml=False)
+    found = cost.estimates(best)
+    if hessian and not found.singular:
+        if (vcov := _hessian_vcov(cost, best)) is None:
+            return None
+        found = replace(found, vcov=vcov, hessian=True)
+    return found.in_basis(x_basis, [z_basis, np.eye(1)], reml=False)
+
+
+def _hessian_vcov(cost: "_Cost", best: np.ndarray) -> np.ndarray | None:
+    """The part for β of the inverse of f's Hessian, if f curves upwards in every direction."""
+    beta, root, sd = cost.split(best)
+    # Rotating L changes nothing, so it is made triangular and only those entries move.
+    point = np.r_[beta, np.linalg.cholesky(root @ root.T).ravel(), sd]
+    free = np.flatnonzero(np.r_[np.ones(len(beta)), np.tri(len(root)).ravel(), 1])
+    cost(point)
+    gradient = cost(point)[1]
+    changes = [
+        cost(point + step)[1] - gradient for step in _HESSIAN_STEP * np.eye(len(point))[free]
+    ]
+    curvature = np.array(changes)[:, free] / _HESSIAN_STEP
+    curvature = (curvature + curvature.T) / 2
+    if np.linalg.eigvalsh(curvature)[0] <= 0:
+        return None
+    return np.linalg.inv(curvature)[: len(beta), : len(beta)]
 
 
 def _descend(cost: "_Cost") -> np.ndarray | None:
@@ -119,6 +149,16 @@ class _Cost:
         self.modes = np.zeros((main.n_levels, self.z.shape[1])), np.zeros(second.n_levels)
         self.products = (self.z[:, :, None] * self.z[:, None]).reshape(len(self.z), -1)
 
+    def _between(self, weights: np.ndarray, a: np.ndarray) -> Any:
+        """B: the weighted sum of `a` for each of the first term's effects and each second level."""
+        levels, q = self.modes[0].shape
+        others = len(self.modes[1])
+        if len(a) >= _SPARSE * levels * others:
+            sums = _sums(weights, a, self.i * others + self.j, levels * others)
+            return sums.reshape(levels, others, q).mT.reshape(-1, others)
+        cells = (self.i[:, None] * q + np.arange(q)).ravel(), self.j.repeat(q)
+        return sparse.csr_array(((weights[:, None] * a).ravel(), cells), (levels * q, others))
+
     def split(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         p, q = self.design.x.shape[1], self.z.shape[1]
         return point[:p], point[p:-1].reshape(q, q), point[-1]
@@ -172,8 +212,8 @@ class _Cost:
             chance = expit(eta)
             r, w = design.weights * (design.y - chance), design.weights * chance * (1 - chance)
             within = _sums(w, self.products, i, levels).reshape(levels, *root.shape)
-            between = _sums(w, a, i * others + j, levels * others).reshape(levels, others, -1)
-            h = _Hessian(root.T @ within @ root, sd * between.mT, sd**2 * np.bincount(j, w, others))
+            between = self._between(sd * w, a)
+            h = _Hessian(root.T @ within @ root, between, sd**2 * np.bincount(j, w, others))
             pull_u, pull_v = a_times(r)
             du, dv = h.solve(pull_u - u, pull_v - v)
             if max(abs(du).max(), abs(dv).max()) < _LAST_STEP:
@@ -211,11 +251,10 @@ class _Hessian:
     It is solved through the Schur complement S = P + I − B (D + I)⁻¹ B′.
     """
 
-    def __init__(self, p: np.ndarray, b: np.ndarray, d: np.ndarray) -> None:
+    def __init__(self, p: np.ndarray, b: Any, d: np.ndarray) -> None:
         self.shape, self.d = p.shape[:2], d + 1
-        b = b.reshape(-1, len(d))
-        self.shares, self.level = b / self.d, np.arange(len(p))
-        schur = np.eye(len(b)) - self.shares @ b.T
+        self.shares, self.level = b * (1 / self.d), np.arange(len(p))
+        schur = np.ascontiguousarray(np.eye(b.shape[0]) - self.shares @ b.T)
         schur.reshape(self.shape * 2)[self.level, :, self.level] += p
         self.root = linalg.cho_factor(schur, check_finite=False)
         self.log_determinant = 2 * np.log(np.diag(self.root[0])).sum() + np.log(self.d).sum()
@@ -226,8 +265,9 @@ class _Hessian:
 
     def inverse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """H⁻¹ where H has P, B and D."""
-        top = linalg.cho_solve(self.root, np.eye(len(self.shares)), check_finite=False)
-        across = -top @ self.shares
+        upper = np.triu(linalg.lapack.dpotri(self.root[0])[0])
+        top = upper + np.triu(upper, 1).T
+        across = -(top @ self.shares)
         bottom = 1 / self.d - (self.shares * across).sum(axis=0)
         blocks = top.reshape(self.shape * 2)[self.level, :, self.level]
         return blocks, across.reshape(*self.shape, -1), bottom
