@@ -12,15 +12,16 @@ import pandas as pd
 from scipy.linalg import block_diag
 from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 
+from decisionbook.display import Table
 from decisionbook.errors import InputError
+from decisionbook.stats.mixed import comparisons, predictions
 from decisionbook.stats.mixed.columns import unknown
 from decisionbook.stats.mixed.design import Design, matrix, values_of
 from decisionbook.stats.mixed.diagnose import statements, untestable
 from decisionbook.stats.mixed.estimates import Estimates
 from decisionbook.stats.mixed.hypotheses import reference_grid, type_three
 from decisionbook.stats.mixed.small_sample import Dispersion, within_the_rows
-from decisionbook.stats.mixed.summary import as_html, as_text
-from decisionbook.stats.mixed.variables import undo
+from decisionbook.stats.mixed.summary import as_html, as_text, for_a_paper
 
 Weights = str | Mapping[str, float]
 
@@ -143,6 +144,17 @@ class MixedFit:
     def bic(self) -> float:
         """The Bayesian information criterion, with the number of rows as the sample size."""
         return self.n_parameters * math.log(self.n_obs) - 2 * self.loglik
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """The rows that were fitted, with the formula's columns."""
+        return self._design.rows.copy()
+
+    @property
+    def observed(self) -> pd.Series:
+        """Each fitted row's outcome in its own units: a share, for successes out of a number."""
+        values = predictions.as_outcome(self._design, self._design.y)
+        return pd.Series(values, self.data.index, name=self._design.formula.outcome[0].columns[0])
 
     @cached_property
     def fitted(self) -> pd.Series:
@@ -306,21 +318,17 @@ class MixedFit:
         There is a row for each combination of the levels of the ``by`` columns and the values
         in ``at``, such as ``by="group", at={"reward": [-1, 0, 1]}``. Other factors, and numeric
         predictors with two values, are averaged with equal weights, and a nested factor within the
-        one that it is nested in. Other numbers are held at
-        their means, and random effects at zero: a probability is that of a typical person, not
-        the population's average. An outcome such as ``log(y)`` is turned back into ``y``. A mean
+        one that it is nested in. Other numbers are held at their means, and random effects at
+        zero: a probability is that of a typical person. For the population's, see
+        :meth:`average_predictions`. An outcome such as ``log(y)`` is turned back into ``y``. A mean
         that the data cannot estimate is missing.
         """
-        cells, contrasts, offset = reference_grid(
-            self._design, [by] if isinstance(by, str) else list(by), at or {}
-        )
+        cells, contrasts, offset = reference_grid(self._design, _listed(by), at or {})
         link = self._test(contrasts, cells.index)
-        design, outcome = self._design, self._design.formula.outcome[0]
 
         def as_outcome(eta: pd.Series) -> np.ndarray:
-            mean = design.family.link.mean(eta.to_numpy() + offset)
-            states = design.coding.states.get(outcome, {})
-            return mean if design.family.has_trials else undo(outcome, mean, states)
+            mean = self._design.family.link.mean(eta.to_numpy() + offset)
+            return predictions.as_outcome(self._design, mean)
 
         mean, low, high = (as_outcome(link[name]) for name in ("estimate", "low", "high"))
         # The delta method, with the slope taken over a small share of the SE to either side.
@@ -328,6 +336,86 @@ class MixedFit:
         above, below = (as_outcome(link.estimate + side * link.se) for side in (step, -step))
         se = (above - below) / (2 * step)
         return cells.assign(estimate=mean, se=se, df=link["df"], low=low, high=high)
+
+    def simple_slopes(
+        self, slope: str, by: str | Sequence[str] = (), at: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """A numeric predictor's slope in each cell, on the scale of the link, as ``emtrends``.
+
+        `by` and `at` are as for :meth:`marginal_means`. The slope is taken at the predictor's mean,
+        unless `at` gives its values. Each row is tested against zero, with no adjustment.
+        """
+        cells, contrasts = comparisons.slope_grid(self._design, slope, _listed(by), at or {})
+        return cells.join(self._test(contrasts, cells.index))
+
+    def pairwise(
+        self,
+        factor: str,
+        slope: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        adjust: str = "tukey",
+    ) -> pd.DataFrame:
+        """The difference between each two levels of a factor, as emmeans' ``pairs``.
+
+        Parameters
+        ----------
+        factor
+            The predictor whose levels are compared.
+        slope
+            A numeric predictor, to compare the levels' :meth:`simple_slopes` and not their means.
+        at
+            Values of other predictors. Each combination gets its own comparisons, adjusted apart.
+        adjust
+            ``"tukey"``, ``"holm"``, ``"bonferroni"`` or ``"none"``, for both p and the interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``contrast``, the columns of `at`, and ``estimate, se, statistic, df, p, low, high``.
+            The scale is that of the coefficients: log-odds, for example, or that of ``log(y)``.
+        """
+        return comparisons.pairwise(self._design, self._test, factor, slope, at or {}, adjust)
+
+    def average_predictions(
+        self, by: str | Sequence[str] = (), at: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """The outcome's mean over the population of people, such as the share of offers accepted.
+
+        Each fitted row's prediction is averaged over the distribution of the random effects, and
+        then the rows are averaged. Other predictors keep the values that they have in the data.
+
+        Parameters
+        ----------
+        by
+            Columns whose levels are averaged apart, each over its own rows.
+        at
+            Values to give every row, such as ``{"reward": [-1, 0, 1]}``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Those columns, and ``estimate, se, df, low, high`` in the outcome's own units.
+        """
+        design, estimates = self._design, self._estimates
+        return predictions.averages(design, estimates, self._test, _listed(by), at or {})
+
+    def simulated_residuals(self, seed: int = 0) -> pd.Series:
+        """Each outcome's quantile among 250 simulations of its row, given the random effects.
+
+        If the model is right they are uniform from 0 to 1, whatever the family. They are randomised
+        quantile residuals, as in R's DHARMa. ``residuals_plot`` draws them.
+        """
+        self._require_converged()
+        rng = np.random.default_rng(seed)
+        residuals = predictions.quantile_residuals(self._design, self._estimates, rng)
+        return pd.Series(residuals, self._design.rows.index, name="residual")
+
+    def table(self) -> Table:
+        """The coefficients as a paper would print them, with the method and any notes as a caption.
+
+        Its ``to_latex()`` gives LaTeX, and its ``frame`` the cells.
+        """
+        return for_a_paper(self)
 
     def predict(self, data: pd.DataFrame) -> pd.Series:
         """The mean for each row of ``data`` from the fixed effects alone: a typical person's."""
@@ -358,8 +446,7 @@ class MixedFit:
             The left side of the formula: 0 or 1 for a binary outcome, the successes for
             ``cbind``, and the logarithm for ``log(y)``.
         """
-        if not self.converged:
-            raise InputError("The fit did not converge, so there is no model to simulate from.")
+        self._require_converged()
         design = self._design if data is None else self._design.on(data, with_groups=True)
         outcome = self._with(coefficients or {}).simulate(design, np.random.default_rng(seed))
         name = next(map(str, design.formula.outcome), None)
@@ -374,6 +461,10 @@ class MixedFit:
     @property
     def _residual_df(self) -> int:
         return self.n_obs - len(self._design.columns)
+
+    def _require_converged(self) -> None:
+        if not self.converged:
+            raise InputError("The fit did not converge, so there is no model to simulate from.")
 
     def _blocks_of(self, group: str) -> list[int]:
         if group not in self.n_groups:
@@ -435,3 +526,7 @@ class MixedFit:
             [estimate, se, statistic, df, p, estimate - margin, estimate + margin]
         )
         return pd.DataFrame(table, index, ["estimate", "se", "statistic", "df", "p", "low", "high"])
+
+
+def _listed(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

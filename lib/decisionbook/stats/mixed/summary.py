@@ -44,6 +44,24 @@ def as_html(fit: "MixedFit") -> str:
     return framed(body, _title(fit))
 
 
+def for_a_paper(fit: "MixedFit") -> Table:
+    coding, names = fit._design.coding, []
+    for column in fit._design.columns:
+        parts = []
+        for variable, part in zip(column.term, column.parts, strict=True):
+            level = (coding.parts(variable, True) | coding.parts(variable, False))[part]
+            name = variable.name if variable in coding.levels else variable.label
+            parts.append(f"{name} ({level})" if level else name)
+        names.append(" × ".join(parts) or "Intercept")
+    cells = coefficient_table(fit).set_axis(pd.Index(names, name="Term"))
+    details = _details(fit)
+    wanted = ("Data", "Outcome", "Reference levels", "Scaling", "Random SDs", "Tests")
+    facts = [f"{name}: {details[name]}." for name in wanted if name in details]
+    title = f"{fit._design.family.title}, fitted by {fit.estimator}: {fit.formula}."
+    caption = " ".join([title, *facts, *fit.notes.values()])
+    return Table(cells.rename(columns={"estimate": "Estimate"}), caption)
+
+
 def _title(fit: "MixedFit") -> str:
     return f"{fit._design.family.title}, fitted by {fit.estimator} with {fit.engine}"
 
