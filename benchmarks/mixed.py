@@ -1,6 +1,6 @@
 """Time fit_mixed beside lme4, in CPU seconds, and check that they agree. Needs `make lme4`.
 
-    python benchmarks/mixed.py                    scaling with people, then the six shapes
+    python benchmarks/mixed.py                    scaling with people, then the seven shapes
     python benchmarks/mixed.py --record [CASE...] store lme4's answers in data/lme4 as well
 
 The scaling table needs DECISIONBOOK_DATA. Set OMP_NUM_THREADS=1: idle threads count as CPU time.

@@ -206,6 +206,16 @@ def mehrhof() -> pd.DataFrame:
     return pd.read_csv(folder / "trials.csv", usecols=["subject", "effort", "reward", "choice"])
 
 
+def many_items(size: int = 1000) -> pd.DataFrame:
+    """Each of `size` people chooses on 30 of as many items."""
+    rng = np.random.default_rng(7)
+    person = np.repeat(np.arange(size), 30)
+    item = rng.random((size, size)).argsort(axis=1)[:, :30].ravel()
+    x = rng.normal(size=len(person)).round(2)
+    eta = rng.normal(0, 1, size)[person] + rng.normal(0, 0.7, size)[item] + 0.3 * x
+    return pd.DataFrame({"person": person, "item": item, "x": x, "y": rng.binomial(1, expit(eta))})
+
+
 _S8 = "choice ~ group * R * EE + (1 + R * EE | participant)"
 SHAPES = {
     "a": Case("Logistic, 4 random terms", passive_choices, _S8, "binomial"),
@@ -232,6 +242,9 @@ SHAPES = {
         sample_counts,
         "samples ~ group * cost * R0 + (1 + cost * R0 | participant)",
         "poisson",
+    ),
+    "g": Case(
+        "Logistic, 1,000 by 1,000", many_items, "y ~ x + (1 | person) + (1 | item)", "binomial"
     ),
 }
 PUBLIC = {

@@ -1,6 +1,6 @@
 """Hold fit_population to NumPyro's NUTS and to simulated studies, and time it. All on one core.
 
-Name the parts to run, or none for all: timing, static, learning, sizes, coverage.
+Name the parts to run, or none for all: timing, static, learning, sizes, coverage, leak.
 """
 
 import os
@@ -28,7 +28,8 @@ from decisionbook.fitting import ChoiceModel, Parameter, PopulationFit, Task, fi
 PREDICTORS = "group + anxiety"
 TERMS = ["(Intercept)", "grouppatient", "anxiety"]
 TRUE_SD = 0.5
-STUDIES = 200
+STUDIES = 100
+NULL_STUDIES = 300
 
 
 def pay(trial: Any, luck: float) -> None:
@@ -271,11 +272,41 @@ def one_study(model: ChoiceModel, correlation: float, seed: int) -> dict[str, fl
 
 def coverage() -> None:
     """Print each share with its standard error over studies."""
-    for model, correlation in product([STATIC.fix("static", bias=0), LEARNING], [-0.8, 0, 0.8]):
-        studies = [one_study(model, correlation, seed) for seed in range(STUDIES)]
+    for model in (STATIC.fix("static", bias=0), LEARNING):
+        studies = [one_study(model, -0.5, seed) for seed in range(STUDIES)]
         found = pd.DataFrame(studies, dtype=float).items()
         shares = (f"{name} {each.mean():.1%} ± {each.sem():.1%}" for name, each in found)
-        row(model.name, correlation, *shares)
+        row(model.name, *shares)
+
+
+EFFORT = ChoiceModel(
+    "effort",
+    Task(2, design={"reward": float, "effort": float}),
+    [Parameter(name, 0.05, 20, prior=stats.lognorm(1)) for name in ("k", "tau")],
+    lambda p, memory, t: (1.0, np.exp(p.tau * (t.reward - p.k * t.effort))),
+)
+
+
+def effect_on_tau(correlation: float, seed: int) -> pd.Series:
+    """The group effect on τ, in a study of 60 people whose groups differ in k alone."""
+    rng, is_patient = np.random.default_rng([1, seed]), np.arange(60) % 2
+    first, second = rng.normal(0, 0.5, (2, 60))
+    people = pd.DataFrame({"subject": range(60), "patient": is_patient})
+    people["k"] = np.exp(0.2 + 0.8 * is_patient + first)
+    people["tau"] = np.exp(0.5 + correlation * first + np.sqrt(1 - correlation**2) * second)
+    offers = pd.DataFrame(2 * list(product(range(1, 6), range(1, 5))), columns=["reward", "effort"])
+    rows = people.merge(offers, how="cross")
+    rows["choice"] = 1 * (rng.logistic(rows.tau * (rows.reward - rows.k * rows.effort)) > 0)
+    fit = fit_population(EFFORT, rows, "patient", effective_draws=100, seed=seed)
+    return fit.effects.iloc[-1]
+
+
+def leak() -> None:
+    row("Correlation", "Null effect found", "Its mean estimate")
+    for correlation in (-0.8, 0, 0.8):
+        found = pd.DataFrame(effect_on_tau(correlation, seed) for seed in range(NULL_STUDIES))
+        share = ((found["low"] > 0) | (found["high"] < 0)).mean()
+        row(correlation, f"{share:.1%}", f"{found['estimate'].mean():.3f}")
 
 
 PARTS: dict[str, Callable[[], None]] = {
@@ -284,6 +315,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "learning": partial(beside_nuts, LEARNING),
     "sizes": sizes,
     "coverage": coverage,
+    "leak": leak,
 }
 
 if __name__ == "__main__":

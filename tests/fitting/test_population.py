@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import special, stats
 
+from decisionbook.datasets import effort_choices
 from decisionbook.errors import InputError
 from decisionbook.fitting import (
     ChoiceModel,
@@ -301,3 +302,22 @@ def test_a_fitted_study_is_repeated_to_see_what_it_can_recover(lines):
 def test_predictors_for_a_parameter_that_is_not_there_are_refused(coin):
     with pytest.raises(InputError, match="slope, which is not a parameter"):
         fit_population(coin, TOSSED, {"slope": "group"})
+
+
+@pytest.mark.slow
+def test_centring_real_offers_does_not_change_a_comparison(shared_data):
+    def accept(p, memory, offer):
+        return 1.0, np.exp(p.b + p.w * offer.reward - p.k * offer.effort)
+
+    scales = {"b": 5, "w": 3, "k": 3}
+    parameters = [Parameter(name, prior=stats.norm(0, scale)) for name, scale in scales.items()]
+    task = Task(2, design={"reward": float, "effort": float})
+    model, raw = (
+        ChoiceModel("m", task, parameters, accept),
+        effort_choices().query("subject <= 160"),
+    )
+    centred = raw.assign(reward=raw.reward - 2, effort=raw.effort - 3)
+    fits = {"raw": raw, "centred": centred}
+    fits = {name: fit_population(model, rows, effective_draws=200) for name, rows in fits.items()}
+    assert compare_populations(fits).behind.max() < 3
+    assert (fits["raw"].people.k - fits["centred"].people.k).abs().mean() < 0.1
