@@ -213,7 +213,8 @@ def many_items(size: int = 1000) -> pd.DataFrame:
     item = rng.random((size, size)).argsort(axis=1)[:, :30].ravel()
     x = rng.normal(size=len(person)).round(2)
     eta = rng.normal(0, 1, size)[person] + rng.normal(0, 0.7, size)[item] + 0.3 * x
-    return pd.DataFrame({"person": person, "item": item, "x": x, "y": rng.binomial(1, expit(eta))})
+    rows = pd.DataFrame({"person": person, "item": item, "x": x, "kind": item % 2})
+    return rows.assign(y=rng.binomial(1, expit(eta)))
 
 
 _S8 = "choice ~ group * R * EE + (1 + R * EE | participant)"
@@ -244,7 +245,10 @@ SHAPES = {
         "poisson",
     ),
     "g": Case(
-        "Logistic, 1,000 by 1,000", many_items, "y ~ x + (1 | person) + (1 | item)", "binomial"
+        "Logistic, 1,000 by 1,000",
+        many_items,
+        "y ~ x + kind + (1 | person) + (1 | item)",
+        "binomial",
     ),
 }
 PUBLIC = {
