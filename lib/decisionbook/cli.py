@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument("out", nargs="?", type=Path, help="the site's folder")
     build.add_argument("--data", type=Path, metavar="DIR", help="analyse the files in this folder")
     _takes_people_and_codes(build)
-    build.add_argument("--reference", default="", metavar="group=NAME", help="the reference group")
+    build.add_argument("--reference", default="", metavar="NAME", help="the reference group")
     build.add_argument("--replicates", type=int, help="simulated cohorts per table (at least 10)")
 
     export = command("export", "Write the simulated cohorts as templates for build --data.")
@@ -93,6 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     sampling.add_argument("--radius", type=float, help="of the hidden circle, in pixels")
     sampling.add_argument("--field-radius", type=float, help="of the search field, in pixels")
     sampling.add_argument("--time-limit", type=float, help="of the search, in seconds")
+    sampling.add_argument("--reference", metavar="NAME", help="the reference group")
 
     power = command("power", "Find how many people a study needs, from pilot data.")
     _takes_trials(power, "the pilot data, a row per observation")
@@ -121,7 +122,9 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand and return the exit status: 1 for a failed build, 2 for bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows gives a pipe its old code page, which has no Greek letters.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     args = _parser().parse_args(argv)
     try:
         from decisionbook import commands

@@ -251,7 +251,8 @@ def sampling(args: Namespace) -> Report:
     options = {name: getattr(args, name) for name in ("radius", "field_radius", "time_limit")}
     task = Task(**{name: value for name, value in options.items() if value is not None})
     trials = measure(read_touches(args.files, args.people, args.missing), task)
-    tables = {"trials": trials, **analyse_searches(trials, task)}
+    reference = args.reference and args.reference.removeprefix("group=")
+    tables = {"trials": trials, **analyse_searches(trials, task, reference)}
     sections = [f"Subjects: {trials['subject'].nunique()}. Trials: {len(trials)}. {task}."]
     if SHOWN in trials:
         for shown in sorted(set(trials[SHOWN])):

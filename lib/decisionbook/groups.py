@@ -54,6 +54,6 @@ def reference_group(names: Iterable[Any], reference: Any = None) -> Any:
     if chosen is None:
         raise InputError(
             f"The names do not say which of the groups {listed} is the reference. Name it with "
-            "the option reference."
+            "--reference, or in Python with reference=."
         )
     return chosen

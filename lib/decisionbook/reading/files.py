@@ -99,8 +99,9 @@ def _trial_files_in(folder: Path) -> list[Path]:
 def short_names(files: Sequence[Path]) -> list[str]:
     """Each file's path from the folder that holds them all."""
     whole = [file.absolute() for file in files]
-    shared = os.path.commonpath([file.parent for file in whole])
-    return [file.relative_to(shared).as_posix() for file in whole]
+    # Files on two Windows drives have nothing in common, which commonpath would refuse.
+    shared = len(os.path.commonprefix([file.parent.parts for file in whole]))
+    return [type(file)(*file.parts[shared:]).as_posix() for file in whole]
 
 
 @contextmanager

@@ -11,7 +11,9 @@ import pandas as pd
 from decisionbook.errors import InputError
 from decisionbook.evidence import OwnData, PublishedModel
 from decisionbook.evidence.own_data import as_files, needs
+from decisionbook.groups import reference_group
 from decisionbook.reading import Column, Kind, Schema, refuse
+from decisionbook.reading.order import BLOCK, without_blocks
 from decisionbook.stats.mixed.formula import parse_formula
 from decisionbook.uncertainty import circle_quest
 from decisionbook.uncertainty.calibration import PARTS, PATIENT, SUBSCORES
@@ -24,7 +26,8 @@ _COLUMNS = {
     for column in [
         Column.of_ids("participant"),
         Column("group", "One name, or two", Kind.LABEL),
-        Column("trial", "The trial's place in the session, counting on through the blocks"),
+        Column("trial", "The trial's number in the session, or in its block"),
+        BLOCK,
         Column("reward", "In any unit. It is z-scored over the answered trials"),
         Column("effort", "In any unit, like `reward`"),
         Column("expected_error", "In any unit, like `reward`"),
@@ -58,12 +61,12 @@ _COLUMNS = {
 }
 
 
-def _timed(rows: pd.DataFrame) -> pd.DataFrame:
+def _tidy(rows: pd.DataFrame) -> pd.DataFrame:
     if "rt" in rows:
         refuse(
             rows.rt == 0, rows.rt, "a time must be positive; if 0 means unknown give --missing rt=0"
         )
-    return rows
+    return without_blocks(rows, "participant")
 
 
 def _file(
@@ -71,17 +74,17 @@ def _file(
     row: str,
     required: list[str],
     optional: Sequence[str] = (),
-    key: Sequence[str] | None = ("trial",),
+    key: Sequence[str] | None = ("block", "trial"),
 ) -> Schema:
     columns = [_COLUMNS[column] for column in required]
     columns += [replace(_COLUMNS[each], optional=True, may_be_empty=False) for each in optional]
     answer = next((each for each in ("choice", "confidence") if each in required), None)
     return Schema(
-        name, row, columns, "participant", id_from_name=True, key=key, rules=_timed, answer=answer
+        name, row, columns, "participant", id_from_name=True, key=key, rules=_tidy, answer=answer
     )
 
 
-_TRIAL = [*_WHO, "trial"]
+_TRIAL = [*_WHO, "block", "trial"]
 FILES = [
     TOUCHES,
     _file(
@@ -139,22 +142,13 @@ class OwnExperiments(OwnData):
             who = twice.participant.iloc[0]
             both = " and ".join(map(repr, people.group[people.participant == who].unique()))
             raise InputError(f"Participant {who} is in two groups: {both}.")
-        names, chosen = sorted(people.group.unique()), self.folder.reference.casefold()
+        names = sorted(people.group.unique())
         if len(names) > 2:
             raise InputError(f"The study's models take two groups, not {', '.join(names[:5])}.")
-        if len(names) < 2 and not chosen:
-            return names
-        references = [
-            name
-            for name in names
-            if (name.casefold() == chosen if chosen else "control" in name.casefold())
-        ]
-        if len(references) != 1:
-            raise InputError(
-                f"Which of the groups {' and '.join(names)} is the reference? "
-                "Name it with --reference group=NAME."
-            )
-        return references + [name for name in names if name not in references]
+        if not names:
+            return []
+        reference = reference_group(names, self.folder.reference or None)
+        return sorted(names, key=lambda name: name != reference)
 
     @cached_property
     def experiment_1(self) -> pd.DataFrame:

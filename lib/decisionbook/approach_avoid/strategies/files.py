@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from decisionbook.approach_avoid.strategies.catalogue import TASK
 from decisionbook.errors import InputError
 from decisionbook.reading import Column, Kind, Schema, Source, refuse
 from decisionbook.reading.files import trial_files
+from decisionbook.reading.order import count_on
 
 MOST_TRIALS = 5_000
 _PLACE = ("Practice", "Block", "Trial")
@@ -30,11 +32,40 @@ _DESIGN = [
     _ranged("nV_1", "What path 1 pays on this trial", ordinary_up_to=50),
     _ranged("nV_2", "What path 2 pays", ordinary_up_to=50),
 ]
+_PLACE_COLUMNS = [
+    Column(
+        "Practice", "1 or `yes` on practice trials, which come first", Kind.LABEL, optional=True
+    ),
+    Column(
+        "Block", "The block's number", Kind.LABEL, optional=True, other_names=["Run", "Session"]
+    ),
+    Column(
+        "Trial",
+        "The trial's number in its block or session. Without it, rows must be in the order played",
+        optional=True,
+        other_names=["ExpTrial"],
+    ),
+]
+
+
+def in_played_order(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each person's rows by ``Practice``, ``Block`` and ``Trial``, as far as the table has them."""
+    if "Trial" not in trials:
+        return trials
+    rows = trials.reset_index(drop=True)
+    place = pd.to_numeric(count_on(rows, "Subject", "Trial", "Block", "Practice"))
+    person = pd.factorize(rows.get("Subject", rows.index * 0))[0]
+    is_unplaced = place.isna() & place.notna().groupby(person).transform("any")
+    refuse(is_unplaced, trials["Trial"], "it is empty, so the trial's place is unknown")
+    # Numbers that start again with no block to tell them apart leave only the rows' own order.
+    is_ambiguous = place.groupby(person).transform(lambda own: own.duplicated().any())
+    return trials.iloc[np.lexsort([place.mask(is_ambiguous.astype(bool), 0), person])]
 
 
 def _sessions(trials: pd.DataFrame) -> pd.DataFrame:
     """Trials with avoid as 0, a missed choice empty, and the path that a forced trial took."""
     _check_length(trials["Subject"].value_counts().max())
+    trials = in_played_order(trials)
     path, is_forced = trials["Transition"].fillna(0), trials["Forced"] > 0
     choice = trials["Choice"].mask(trials["Choice"].isna() & is_forced & (path > 0), 1)
     for subject, codes in choice.groupby(trials["Subject"], observed=True):
@@ -59,6 +90,7 @@ def _sessions(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _protocols(design: pd.DataFrame) -> pd.DataFrame:
+    design = in_played_order(design).drop(columns=list(_PLACE), errors="ignore")
     for protocol in _by_subject(design):
         _check_length(len(protocol))
         if set(protocol["Forced"]) == {0, 1}:
@@ -73,17 +105,7 @@ TRIALS = Schema(
     [
         Column.of_ids("Subject"),
         Column("group", "The person's group, shown beside their fit", Kind.LABEL, optional=True),
-        Column("Practice", "Tells practice trials from the rest", Kind.LABEL, optional=True),
-        Column(
-            "Block", "The block's number", Kind.LABEL, optional=True, other_names=["Run", "Session"]
-        ),
-        Column(
-            "Trial",
-            "The trial's number. With it, a repeated trial or a shared ID is found",
-            Kind.LABEL,
-            optional=True,
-            other_names=["ExpTrial"],
-        ),
+        *_PLACE_COLUMNS,
         *_DESIGN,
         Column(
             "Choice",
@@ -103,7 +125,7 @@ TRIALS = Schema(
 PROTOCOLS = Schema(
     "protocol",
     "trial",
-    [Column("Subject", kind=Kind.LABEL, optional=True), *_DESIGN],
+    [Column("Subject", kind=Kind.LABEL, optional=True), *_PLACE_COLUMNS, *_DESIGN],
     rules=_protocols,
 )
 

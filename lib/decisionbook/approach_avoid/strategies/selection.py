@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from decisionbook.approach_avoid.strategies.catalogue import CATALOGUE, STRATEGIES
+from decisionbook.approach_avoid.strategies.files import in_played_order
 from decisionbook.display import Displayed, Table
 from decisionbook.fitting import (
     best_models,
@@ -62,7 +63,7 @@ class StrategyFits(Displayed):
 
 def fit_strategies(trials: pd.DataFrame) -> StrategyFits:
     """Fit all 32 strategies to each ``Subject`` and compare them, as ``strategies`` does."""
-    fits = fit_all(STRATEGIES.values(), trials, by="Subject")
+    fits = fit_all(STRATEGIES.values(), in_played_order(trials), by="Subject")
     fits["parameters"] = [
         {name: row[name] for name in STRATEGIES[row["model"]].names}
         for row in fits.to_dict("records")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from decisionbook.errors import InputError
 from decisionbook.reading import Column, Kind, Schema, Source
+from decisionbook.reading.order import BLOCK, without_blocks
 from decisionbook.uncertainty.circle_quest.task import Task
 
 POSITIONS = ["hidden_x", "hidden_y", "placed_x", "placed_y"]
@@ -30,7 +31,7 @@ def _tidy(touches: pd.DataFrame) -> pd.DataFrame:
     if SHOWN in touches:
         # Only the game has an observer, and it fills every cell.
         touches[SHOWN] = touches[SHOWN].fillna(0).astype(int)
-    return touches
+    return without_blocks(touches, "subject")
 
 
 TOUCHES = Schema(
@@ -39,9 +40,8 @@ TOUCHES = Schema(
     [
         Column.of_ids("subject"),
         Column("group", "The person's group", Kind.LABEL, optional=True),
-        Column(
-            "trial", "The trial's number. It must not restart in each block", Kind.NUMBER_OR_WORD
-        ),
+        BLOCK,
+        Column("trial", "The trial's number", Kind.NUMBER_OR_WORD),
         Column("reserve", "Credits at the start of the trial"),
         Column("cost", "Credits that one touch costs", low=0),
         Column(
@@ -76,7 +76,7 @@ TOUCHES = Schema(
     ],
     person="subject",
     id_from_name=True,
-    key=("trial", "time", "x", "y"),
+    key=("block", "trial", "time", "x", "y"),
     rules=_tidy,
     other_names=["circle_quest"],
 )
