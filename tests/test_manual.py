@@ -6,10 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import columns_page
 import pytest
 
 from decisionbook.paths import ROOT
-from decisionbook.studies import studies
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("book/manual/*.md"))]
 
@@ -53,7 +53,5 @@ def test_python(run, script):
 
 
 def test_the_tables_of_columns_are_the_schemas():
-    """After changing a schema, paste its `as_markdown()` into the page."""
-    schemas = [schema for study in studies().values() for schema in study.files]
-    page = (ROOT / "book/manual/columns.md").read_text("utf-8")
-    assert page[page.index("## ") :] == "\n\n".join(each.as_markdown() for each in schemas) + "\n"
+    """After changing a schema, run tools/columns_page.py."""
+    assert columns_page.PAGE.read_text("utf-8") == columns_page.page()

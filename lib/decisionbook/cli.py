@@ -15,6 +15,12 @@ from decisionbook.settings import collect_less_garbage
 _STOPPING_SIGNALS = {"SIGINT", "SIGHUP", "SIGTERM"}
 
 _FAMILIES = "gaussian, binomial, poisson, negative_binomial or gamma"
+_FILE_OPTIONS = {
+    "--where": ("COL=VALUE", "use only these rows; COL!=VALUE leaves them out"),
+    "--column": ("OURS=THEIRS", "your heading for a column; ID=@file makes each file a person"),
+    "--missing": ("[COL=]CODE", "a code that means missing; COL= takes a column as written"),
+    "--recode": ("COL=OLD:NEW", "read one value as another, as in choice=2:0"),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,20 +31,15 @@ class _Parser(argparse.ArgumentParser):
 def _takes_trials(command: argparse.ArgumentParser, what: str) -> None:
     summary = f"CSV, TSV or xlsx files, or a folder of them: {what}"
     command.add_argument("files", type=Path, nargs="+", metavar="FILE", help=summary)
-    _takes_people_and_codes(command)
+    _takes_file_options(command)
 
 
-def _takes_people_and_codes(command: argparse.ArgumentParser) -> None:
+def _takes_file_options(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--people", type=Path, metavar="FILE", help="a table with a row per person"
     )
-    command.add_argument(
-        "--missing",
-        action="append",
-        default=[],
-        metavar="[COL=]CODE",
-        help="a code that means missing, such as -99; COL= says that a column has none",
-    )
+    for name, (form, summary) in _FILE_OPTIONS.items():
+        command.add_argument(name, action="append", default=[], metavar=form, help=summary)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -55,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     build = command("build", "Run the chapters and write the site.")
     build.add_argument("out", nargs="?", type=Path, help="the site's folder")
     build.add_argument("--data", type=Path, metavar="DIR", help="analyse the files in this folder")
-    _takes_people_and_codes(build)
+    _takes_file_options(build)
     build.add_argument("--reference", default="", metavar="NAME", help="the reference group")
     build.add_argument("--replicates", type=int, help="simulated cohorts per table (at least 10)")
 

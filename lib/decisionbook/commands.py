@@ -14,6 +14,7 @@ import pandas as pd
 
 from decisionbook.display import Table
 from decisionbook.errors import InputError
+from decisionbook.reading import Account, read_table
 
 _OF_A_MIXED_FIT = (
     "formula", "family", "engine", "estimator", "df_method", "se_method", "reference",
@@ -54,17 +55,21 @@ def _plain(value: Any) -> Any:
     return value
 
 
+def _options(args: Namespace) -> dict[str, Any]:
+    return {name: vars(args)[name] for name in ("people", "missing", "where", "column", "recode")}
+
+
+def _from_files(account: Account, parts: list[str], payload: dict[str, Any]) -> Report:
+    """A report that begins with what was read and what was left out."""
+    text = "\n\n".join(filter(None, [str(account), *parts]))
+    return Report(text, {**payload, "input": asdict(account)})
+
+
 def build(args: Namespace) -> Report:
     from decisionbook import site
 
-    folder = site.build(
-        args.out,
-        args.replicates,
-        args.data,
-        people=args.people,
-        missing=args.missing,
-        reference=args.reference.removeprefix("group="),
-    )
+    reference = args.reference.removeprefix("group=")
+    folder = site.build(args.out, args.replicates, args.data, reference=reference, **_options(args))
     return Report(f"The book is at {folder / 'index.html'}", {"site": str(folder)})
 
 
@@ -88,7 +93,7 @@ def check(args: Namespace) -> Report:
 def mixed(args: Namespace) -> Report:
     from decisionbook.stats import fit_mixed
 
-    data, reference = _model_input(args)
+    data, reference, account = _model_input(args)
     fit = fit_mixed(
         data,
         args.formula,
@@ -114,25 +119,19 @@ def mixed(args: Namespace) -> Report:
             f"{' / '.join(args.ratio)} is {ratio.estimate:.3g} "
             f"(Fieller's 95% interval {ratio.low:.3g} to {ratio.high:.3g})."
         )
-    return Report("\n\n".join(parts), payload)
+    return _from_files(account, parts, payload)
 
 
-def _model_input(args: Namespace) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The formula's columns of the file, and the reference levels asked for."""
-    from decisionbook.reading import read_table
+def _model_input(args: Namespace) -> tuple[pd.DataFrame, dict[str, str], Account]:
+    """The formula's columns of the files, the reference levels asked for, and the account."""
     from decisionbook.stats.mixed.formula import parse_formula
 
     formula = parse_formula(args.formula)
     reference = _reference_levels(args.reference, formula.columns)
-    rows = read_table(
-        args.files,
-        formula.columns,
-        text=formula.labels,
-        person=[column for term in formula.random for column in term.group],
-        people=args.people,
-        missing=args.missing,
-    )
-    return rows, reference
+    groups = [column for term in formula.random for column in term.group]
+    account = Account()
+    options = _options(args) | {"text": formula.labels, "person": groups, "account": account}
+    return read_table(args.files, formula.columns, **options), reference, account
 
 
 def _reference_levels(settings: list[str], columns: list[str]) -> dict[str, str]:
@@ -149,7 +148,7 @@ def _reference_levels(settings: list[str], columns: list[str]) -> dict[str, str]
 def power(args: Namespace) -> Report:
     from decisionbook import stats
 
-    pilot, reference = _model_input(args)
+    pilot, reference, account = _model_input(args)
     fit = stats.fit_mixed(pilot, args.formula, args.family, reference=reference)
     options = {name: getattr(args, name) for name in ("effect", "unit", "runs", "seed")}
     rows = stats.power(fit, pilot, args.term, args.subjects, **options)
@@ -169,17 +168,20 @@ def power(args: Namespace) -> Report:
             )
         ),
     ]
-    return Report("\n".join(lines), {"rows": rows, "n_dropped": fit.n_dropped, "notes": fit.notes})
+    payload = {"rows": rows, "n_dropped": fit.n_dropped, "notes": fit.notes}
+    return _from_files(account, ["\n".join(lines)], payload)
 
 
 def strategies(args: Namespace) -> Report:
     from decisionbook.approach_avoid.strategies import fit_strategies, read_trials
 
-    trials, missed = read_trials(args.files, args.people, args.missing)
+    account = Account()
+    trials, missed = read_trials(args.files, account=account, **_options(args))
     result, people = fit_strategies(trials), trials["Subject"].nunique()
     head = f"People: {people}. Trials: {len(trials)}. Missed trials left out: {missed}."
-    return Report(
-        f"{head}\n\n{result}",
+    return _from_files(
+        account,
+        [head, str(result)],
         {
             "fits": result.fits.filter([*_OF_A_STRATEGY, "at_bound", "undetermined"]),
             "models": result.models.reset_index(),
@@ -250,7 +252,8 @@ def sampling(args: Namespace) -> Report:
 
     options = {name: getattr(args, name) for name in ("radius", "field_radius", "time_limit")}
     task = Task(**{name: value for name, value in options.items() if value is not None})
-    trials = measure(read_touches(args.files, args.people, args.missing), task)
+    account = Account()
+    trials = measure(read_touches(args.files, account=account, **_options(args)), task)
     reference = args.reference and args.reference.removeprefix("group=")
     tables = {"trials": trials, **analyse_searches(trials, task, reference)}
     sections = [f"Subjects: {trials['subject'].nunique()}. Trials: {len(trials)}. {task}."]
@@ -264,7 +267,7 @@ def sampling(args: Namespace) -> Report:
             sections += _search_sections(alike)
     else:
         sections += _search_sections(tables)
-    return Report("\n\n".join(filter(None, sections)), {"task": asdict(task), **tables})
+    return _from_files(account, sections, {"task": asdict(task), **tables})
 
 
 def _search_sections(tables: dict[str, pd.DataFrame]) -> list[str]:

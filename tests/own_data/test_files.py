@@ -65,7 +65,7 @@ def test_missed_trials_are_counted_and_left_out(effort, tmp_path):
         effort.assign(choice=effort.choice.mask(effort.trial == 5)), tmp_path, na_rep="n/a"
     )
     missed = (effort.trial == 5).sum()
-    assert study.inventory().to_numpy().tolist() == [
+    assert study.check().to_numpy().tolist() == [
         ["experiment_3.csv", 38, len(effort), missed, "yours"]
     ]
     assert len(study.experiment_3) == len(effort) - missed
@@ -86,12 +86,12 @@ def test_a_bad_cell_is_named(effort, tmp_path, column, value, message):
     effort = effort.astype(object)
     effort.loc[7, column] = value
     with pytest.raises(InputError, match=message):
-        saved(effort, tmp_path).inventory()
+        saved(effort, tmp_path).check()
 
 
 def test_the_reference_group_is_never_guessed(effort, tmp_path):
     with pytest.raises(InputError, match="Which of the groups"):
-        saved(effort.replace({"Control": "HC"}), tmp_path).inventory()
+        saved(effort.replace({"Control": "HC"}), tmp_path).check()
 
 
 def test_any_group_can_be_the_reference(effort, tmp_path):
@@ -102,7 +102,7 @@ def test_any_group_can_be_the_reference(effort, tmp_path):
         gaps |= STUDY.refit("S10", data).coefficients.estimate.rename(data.label).to_dict()
     assert gaps["a: b vs HC × Reward"] == pytest.approx(-gaps["HC vs a: b × Reward"], abs=0.01)
     with pytest.raises(InputError, match="Which of the groups HC and a: b"):
-        STUDY.own_data(DataFolder(tmp_path, reference="MDD")).inventory()
+        STUDY.own_data(DataFolder(tmp_path, reference="MDD")).check()
 
 
 def test_other_group_names_fill_the_papers_rows(study, effort, tmp_path):
@@ -148,7 +148,7 @@ def test_a_replay_trial_without_its_offer_is_named_and_not_dropped(exported, tmp
     rows = pd.read_csv(exported / "replay.csv", nrows=32)
     saved(rows.assign(nV_1=rows.nV_1.mask(rows.index // 8 == 1)), tmp_path, "replay_lme.csv")
     with pytest.raises(InputError, match="row 10, column nV_1: it is empty"):
-        approach_avoid.STUDY.own_data(DataFolder(tmp_path)).inventory()
+        approach_avoid.STUDY.own_data(DataFolder(tmp_path)).check()
 
 
 def test_with_one_group_no_model_keeps_a_group_term(effort, tmp_path):
@@ -171,7 +171,7 @@ def test_traits_are_centred_over_the_people_who_have_replay(exported, tmp_path):
 def test_two_files_for_one_table_are_refused(effort, tmp_path):
     saved(effort, tmp_path, "Experiment-3.tsv", sep="\t")
     with pytest.raises(InputError, match=r"rows 2 of Experiment-3.tsv and 2 of experiment_3.csv"):
-        saved(effort, tmp_path).inventory()
+        saved(effort, tmp_path).check()
 
 
 def test_a_file_per_person_with_avoid_as_2_reads_as_one_table(exported, tmp_path):
@@ -222,7 +222,7 @@ def test_a_file_per_person_with_a_table_of_people(study, effort, tmp_path, layou
 def test_a_folders_missing_value_codes(effort, tmp_path):
     saved(effort.assign(rt=effort.rt.mask(effort.trial == 5, 999)), tmp_path)
     with pytest.raises(InputError, match="column rt: 999 is far"):
-        STUDY.own_data(DataFolder(tmp_path)).inventory()
+        STUDY.own_data(DataFolder(tmp_path)).check()
     rows = STUDY.own_data(DataFolder(tmp_path, missing=["999"])).experiment_3
     assert rows.rt.isna().tolist() == (effort.trial == 5).tolist()
 

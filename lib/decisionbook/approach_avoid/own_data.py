@@ -5,7 +5,7 @@ from functools import cached_property
 import pandas as pd
 
 from decisionbook.approach_avoid import replay, strategies
-from decisionbook.approach_avoid.replay.rows import TRAITS, lag_rows
+from decisionbook.approach_avoid.replay.rows import TRAITS, analysed_rows, lag_rows
 from decisionbook.approach_avoid.strategies.files import TRIALS, without_missed
 from decisionbook.evidence import OwnData
 from decisionbook.reading import Column, Schema
@@ -15,7 +15,7 @@ _RECENCY = "Trials since the {} path was last travelled in this block, or 0. For
 
 
 def _fit_for_models(rows: pd.DataFrame) -> pd.DataFrame:
-    lag_rows(rows)
+    analysed_rows(rows)
     return rows
 
 
@@ -24,6 +24,7 @@ REPLAY = Schema(
     "trial and lag",
     [
         Column.of_ids("Subject"),
+        _SHARED["Practice"],
         Column("ExpTrial", "The trial's number in the session"),
         *(_SHARED[name] for name in ("Forced", "P", "nV_1", "nV_2", "Choice")),
         Column("Lag", "In ms"),
@@ -31,7 +32,7 @@ REPLAY = Schema(
             "Replay_rewarding", "Sequenceness of the path with the larger total", may_be_empty=True
         ),
         Column("Replay_aversive", "Sequenceness of the other path", may_be_empty=True),
-        Column("RT", "In seconds. For Models 1 to 6 and A", optional=True),
+        Column("RT", "In seconds. For Models 1 to 6 and A", optional=True, in_seconds=True),
         Column("RewPathRecency_block", _RECENCY.format("rewarding"), optional=True),
         Column("LossPathRecency_block", _RECENCY.format("other"), optional=True),
     ],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,12 @@ from decisionbook.evidence import ledger, published
 from decisionbook.evidence.comparison import Comparison, without_values
 from decisionbook.evidence.published_model import PublishedModel
 from decisionbook.evidence.views import like_printed
-from decisionbook.reading import Schema
+from decisionbook.reading import Account, Schema
 from decisionbook.reading.folder import DataFolder
 from decisionbook.stats import MixedFit, fit_mixed
 from decisionbook.stats.mixed.summary import coefficient_table
 
-BASIS = "own data"
+BASIS, TEMPLATE_BASIS = "own data", "simulated data"
 SKIPPED = "skipped"
 """In an output's metadata, it marks an analysis that the data did not allow."""
 
@@ -30,12 +31,20 @@ class OwnData:
 
     Each file's table is an attribute of the same name, as on a cohort. It is read on first use,
     and one that the folder lacks raises `InputError`. A study whose cohort has more than its files
-    hold works that out in a subclass.
+    hold works that out in a subclass. Beside any real file, the simulated ones are left out.
+
+    Attributes
+    ----------
+    accounts
+        For each kind of file that has been read, what was used and what was left out.
     """
 
-    def __init__(self, folder: DataFolder, files: Sequence[Schema]) -> None:
-        self.folder = folder
+    def __init__(self, folder: DataFolder | str | Path, files: Sequence[Schema]) -> None:
+        folder = folder if isinstance(folder, DataFolder) else DataFolder(Path(folder))
+        real = replace(folder, templates=False)
+        self.folder = real if any(real.matching(*each.file_names) for each in files) else folder
         self.schemas = {schema.name: schema for schema in files}
+        self.accounts: dict[str, Account] = {}
         self._read: dict[str, pd.DataFrame] = {}
 
     def __getattr__(self, name: str) -> pd.DataFrame:
@@ -54,7 +63,9 @@ class OwnData:
     def read(self, name: str) -> pd.DataFrame:
         """One kind of file's rows, checked."""
         if name not in self._read:
-            self._read[name] = self.folder.read(self.schemas[name])
+            account = Account()
+            self._read[name] = self.folder.read(self.schemas[name], account)
+            self.accounts[name] = account
         return self._read[name].copy()
 
     def prepare(self, name: str) -> pd.DataFrame:
@@ -82,30 +93,14 @@ class OwnData:
         """Whose rows these are, for a caption."""
         return ""
 
-    def results(self, fit: MixedFit, rows: pd.DataFrame) -> Table:
+    def results(self, fit: MixedFit, rows: pd.DataFrame, title: str = "") -> Table:
         """A fit to `rows` as a table for a report."""
         table = coefficient_table(fit).rename(index=self.label)
         size = f"The model is {fit.formula}, on {fit.n_obs:,} rows."
-        caption = " ".join(filter(None, [self.describe(rows), size, *fit.notes.values()]))
+        if fit.family == "binomial":
+            size += " Estimates are in log-odds, per SD of any predictor that is z-scored."
+        caption = " ".join(filter(None, [title, self.describe(rows), size, *fit.notes.values()]))
         return Table(table.rename_axis("term"), caption)
-
-    def inventory(self) -> pd.DataFrame:
-        """Check every file, and count the people and rows of each kind."""
-        self.check()
-        counts = []
-        for name, files in self.found.items():
-            rows, schema = self.read(name), self.schemas[name]
-            others = f" and {len(files) - 1} more" if len(files) > 1 else ""
-            counts.append(
-                {
-                    "File": files[0].name + others,
-                    "People": rows[schema.person].nunique() if schema.person else None,
-                    "Rows": len(rows),
-                    "With no answer": rows[schema.answer].isna().sum() if schema.answer else 0,
-                    "Data": "simulated" if any(map(self.folder.is_simulated, files)) else "yours",
-                }
-            )
-        return pd.DataFrame(counts)
 
 
 def as_files(files: Sequence[Schema], cohort: Any) -> dict[str, pd.DataFrame]:
@@ -140,7 +135,8 @@ def refit(model: PublishedModel, rows: pd.DataFrame, data: OwnData) -> MixedFit:
     for each in (fit, usual):
         if not each.converged:
             raise InputError(" ".join(each.notes.values()))
-    display(data.results(usual, rows))
+    title = model.item + (f" ({model.column})" if model.column else "")
+    display(data.results(usual, rows, f"As in {title}."))
 
     ours = model.coefficients(fit)
     theirs = published.table(model.study, model.item, model.column).set_index("term")
@@ -148,7 +144,9 @@ def refit(model: PublishedModel, rows: pd.DataFrame, data: OwnData) -> MixedFit:
     columns |= {"Your β": ours.estimate, "Your SE": ours.se, "Your p": ours.p}
     numbers = published.numbers(model.study, model.item, model.column)
     values = model.measure(fit).dropna().rename("ours")
-    entries = without_values(numbers, BASIS).drop(columns="ours")
+    entries = without_values(numbers, TEMPLATE_BASIS if data.folder.templates else BASIS).drop(
+        columns="ours"
+    )
     entries = entries.join(values, on=["term", "quantity"], how="inner")
     is_estimate = entries.quantity == "estimate"
     for end in ("low", "high"):
@@ -158,7 +156,6 @@ def refit(model: PublishedModel, rows: pd.DataFrame, data: OwnData) -> MixedFit:
         f"{like_printed(row.ours, row.published)} ({row.published})"
         for row in entries[entries.term == published.MODEL].itertuples()
     ]
-    title = model.item + (f" ({model.column})" if model.column else "")
     caption = f"Beside the published {title}, with the paper's terms and conventions."
     if footer:
         caption += f" Yours (published): {'; '.join(footer)}."

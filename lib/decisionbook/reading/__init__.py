@@ -8,11 +8,12 @@ import pandas as pd
 from decisionbook.reading.cells import fold, read_cells
 from decisionbook.reading.column import Column, Kind
 from decisionbook.reading.files import Source, naming, trial_files
+from decisionbook.reading.options import Account, Values
 from decisionbook.reading.people import LOOKS_LIKE_IDS
 from decisionbook.reading.schema import Schema
 from decisionbook.reading.values import refuse
 
-__all__ = ["Column", "Kind", "Schema", "Source", "read_table", "refuse"]
+__all__ = ["Account", "Column", "Kind", "Schema", "Source", "read_table", "refuse"]
 
 
 def read_table(
@@ -25,7 +26,11 @@ def read_table(
     printed: Sequence[str] = (),
     person: str | Sequence[str] = (),
     people: str | Path | None = None,
-    missing: Sequence[str] = (),
+    missing: Values = (),
+    where: Values = (),
+    column: Values = (),
+    recode: Values = (),
+    account: Account | None = None,
 ) -> pd.DataFrame:
     """Read the named columns, whatever a file's separator, encoding or letter case.
 
@@ -48,7 +53,16 @@ def read_table(
         A file with a row per person, which holds some of the columns.
     missing
         Codes that mean missing, such as ``"-99"``, or ``"rating=-99"`` for one column.
-        ``"rating="`` says that the column has no such code.
+        ``"rating="`` takes that column as it is written, however odd a cell looks.
+    where
+        The rows to use: ``{"phase": "test"}``, ``{"block": [1, 2]}`` or ``"subject!=P07"``.
+    column
+        The file's own heading for a column: ``{"rt": "key_resp.rt"}``.
+    recode
+        Values to replace: ``"choice=2:0"`` reads 2 as 0.
+    account
+        An :class:`Account`, to be filled in with what was used and what was left out. Without
+        one, anything left out gives a warning.
 
     Returns
     -------
@@ -63,16 +77,22 @@ def read_table(
     [0.35, 0.82]
     """
     kinds = dict.fromkeys([*required, *optional], Kind.NUMBER_OR_WORD)
-    for names, kind in ((printed, Kind.PRINTED_NUMBER), (numeric, Kind.NUMBER), (text, Kind.LABEL)):
+    for names, kind in (
+        (printed, Kind.AS_PRINTED),
+        (numeric, Kind.NUMBER),
+        (text, Kind.FACTOR),
+    ):
         kinds |= {name: kind for name in names if name in kinds}
     files = trial_files(path, people)
     candidates = [person] if isinstance(person, str) else person or text
     ids = _likeliest_ids([name for name in candidates if name in required], files)
     columns = [
-        Column(name, kind=kind, optional=name not in required, may_be_empty=True)
+        Column(name, "", Kind.LABEL if name == ids else kind, name not in required, True)
         for name, kind in kinds.items()
     ]
-    return Schema("", "row", columns, ids, id_from_name=len(files) > 1).read(files, people, missing)
+    schema = Schema("", "row", columns, ids, id_from_name=len(files) > 1)
+    options = {"where": where, "column": column, "recode": recode}
+    return schema.read(path, people, missing, account=account, **options)
 
 
 def _likeliest_ids(candidates: list[str], files: list[Path]) -> str | None:
@@ -80,7 +100,7 @@ def _likeliest_ids(candidates: list[str], files: list[Path]) -> str | None:
     present = candidates
     if len(files) > 1 and len(candidates) > 1:
         with naming(files[0]):
-            present = list(read_cells(files[0], dict.fromkeys(candidates, ()), ()).table)
+            present = list(read_cells(files[0], {name: [name] for name in candidates}).table)
 
     def unlikeliness(name: str) -> tuple[bool, bool]:
         return not LOOKS_LIKE_IDS.fullmatch(fold(name).replace(" ", "")), name in present

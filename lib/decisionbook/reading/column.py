@@ -5,21 +5,35 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+import numpy as np
 import pandas as pd
 
 from decisionbook.reading import values
-from decisionbook.reading.cells import Cells, tidy
-from decisionbook.reading.people import ID_COLUMNS
-from decisionbook.reading.values import per_value, refuse
+from decisionbook.reading.cells import tidy
+from decisionbook.reading.codes import (
+    FEW_LEVELS,
+    MOST_LEVELS,
+    USUAL_CODES,
+    refuse_codes,
+    refuse_suspects,
+)
+from decisionbook.reading.labels import one_spelling, to_labels
+from decisionbook.reading.options import Account, Option
+from decisionbook.reading.values import holds_numbers, refuse
+
+ID_COLUMNS = ["participant_id", "participant", "subject", "subject_id", "Participant Public ID"]
+MOST_SECONDS = 100
+_AS_LEVELS = "treat the column as categories with factor()"
 
 
 class Kind(Enum):
-    """How a column's cells are read."""
+    """How a column's cells are read. Only a ``FACTOR`` keeps ``High`` apart from ``high``."""
 
     NUMBER = auto()
     LABEL = auto()
+    FACTOR = auto()
     NUMBER_OR_WORD = auto()
-    PRINTED_NUMBER = auto()
+    AS_PRINTED = auto()
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,8 @@ class Column:
         The only numbers that it may hold, or the range that they lie in.
     ordinary_up_to
         No number up to this size is suspected of being a missing-value code.
+    in_seconds
+        Whether it holds response times, which must not be milliseconds.
     words
         Words that stand for numbers, in lower case.
     other_names
@@ -53,6 +69,7 @@ class Column:
     low: float = -math.inf
     high: float = math.inf
     ordinary_up_to: float = 0
+    in_seconds: bool = False
     words: Mapping[str, int] = field(default_factory=dict)
     other_names: Sequence[str] = ()
 
@@ -75,38 +92,68 @@ class Column:
             return f"{self.low:g} to {self.high:g}"
         return f"{self.low:g} or more" if self.low > -math.inf else ""
 
-    def spell(self, cells: Cells, missing: Sequence[str]) -> pd.Series:
-        """One file's cells, with missing ones empty and numbers as Python spells them."""
-        column = per_value(cells.table[self.name], tidy)
-        if self.kind is Kind.LABEL:
-            column = column.mask(column.isin(values.MISSING_LABELS))
+    def convert(self, cells: pd.Series, options: Sequence[Option], account: Account) -> pd.Series:
+        """Every file's cells as numbers or labels, after the user's options for the column."""
+        codes, seen = values.distinct(cells)
+        as_written = values.replace(seen, options, account)
+        if self.kind is Kind.NUMBER or (self.kind is Kind.NUMBER_OR_WORD and holds_numbers(seen)):
+            read = self._numbers(seen, as_written)
+        elif self.kind is Kind.AS_PRINTED:
+            read = seen.text.map(tidy).mask(seen.text.isin([*values.NO_VALUE, "NA"]))
+            read = read.str.replace(r",(?=\d)", ".", regex=True).str.replace("−", "-")
+        elif as_written:
+            read = seen.text.map(tidy).mask(seen.text == "")
         else:
-            column = per_value(column, lambda c: None if c.lower() in values.MISSING_VALUES else c)
-            column = values.spell_numbers(column, cells)
-        return values.blank_codes(column, missing)
+            read = self._labels(seen, account)
+        return pd.Series(read.infer_objects().array.take(codes), cells.index, name=self.name)
 
-    def convert(self, column: pd.Series) -> pd.Series:
-        """Every file's cells together, as numbers or labels."""
-        if self.kind is Kind.NUMBER:
-            return values.to_numbers(self._decoded(column))
+    def _numbers(self, seen: pd.DataFrame, as_written: bool) -> pd.Series:
+        text, numbers = seen.text.rename(self.name), seen.number
+        if self.words:
+            numbers = numbers.fillna(text.str.lower().map(self.words))
+        way_out = "" if self.kind is Kind.NUMBER else _AS_LEVELS + ", "
+        cause = f"{{}} is not a number; correct it, {way_out}or name it with --missing or --recode"
+        refuse(~np.isfinite(numbers) & ~values.is_blank(seen), text, cause)
+        if not (self.codes or as_written):
+            refuse_codes(seen, self.name, self.ordinary_up_to)
+        if way_out and not as_written and numbers.count() <= FEW_LEVELS:
+            # PsychoPy's word for no response may also be a condition, as in None, 10, 20.
+            is_common = 2 * seen.rows >= seen.rows[numbers.notna()].mean()
+            cause = f"{{}} may be a condition or a missing value; {way_out}or give --missing None"
+            refuse((text == "None") & is_common, text, cause)
+        is_whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all()
+        return numbers.astype(int) if is_whole else numbers
+
+    def _labels(self, seen: pd.DataFrame, account: Account) -> pd.Series:
         if self.kind is Kind.NUMBER_OR_WORD:
-            column = values.numbers_or_words(column)
-        is_text = not pd.api.types.is_numeric_dtype(column)
-        return values.one_spelling(column) if is_text else column
+            cause = f"{{}} is a number among words; name it with --missing, or {_AS_LEVELS}"
+            refuse(np.isfinite(seen.number), seen.text.rename(self.name), cause)
+        elif not holds_numbers(seen):
+            is_code = seen.number.isin(USUAL_CODES) | (seen.number < -1)
+            refuse_suspects(seen, is_code, self.name, "{} is a number among words")
+        elif self.kind is Kind.FACTOR and len(seen) <= MOST_LEVELS:
+            refuse_codes(seen, self.name)
+        read = to_labels(seen, self.name, account)
+        return one_spelling(read, seen.rows, account, self.kind is not Kind.FACTOR)
 
-    def check(self, column: pd.Series) -> pd.Series:
+    def check(self, column: pd.Series, ids: pd.Series | None = None) -> pd.Series:
         """The column with its words as numbers, or an error that names the first bad cell."""
         if self.must_be_filled:
             refuse(column.isna(), column, "it is empty")
         if self.kind is not Kind.NUMBER:
             return column
-        column = values.to_numbers(self._decoded(column))
+        if self.words and not pd.api.types.is_any_real_numeric_dtype(column):
+            column = column.map(lambda cell: self.words.get(str(cell).lower(), cell))
+        column = values.to_numbers(column)
         fits = column.isin(self.codes) if self.codes else column.between(self.low, self.high)
-        way_out = "" if self.must_be_filled else ", or name a missing-value code with --missing"
+        way_out = f", or say what it means with --recode {self.name}=OLD:NEW" if self.codes else ""
+        way_out += "" if self.must_be_filled else ", or name a missing-value code with --missing"
         refuse(column.notna() & ~fits, column, f"{{}} is not allowed; use {self.allowed}{way_out}")
+        if self.in_seconds:
+            is_long = np.minimum(column, column.groupby(ids).transform("median")) > MOST_SECONDS
+            refuse(
+                is_long,
+                column,
+                "{} can only be milliseconds, like most of this person's times; give seconds",
+            )
         return column
-
-    def _decoded(self, column: pd.Series) -> pd.Series:
-        if not self.words:
-            return column
-        return per_value(column, lambda cell: str(self.words.get(str(cell).lower(), cell)))

@@ -15,6 +15,7 @@ from zlib import error as ZlibError
 import ftfy
 
 from decisionbook.errors import InputError
+from decisionbook.reading.options import Account
 
 Source = str | Path | Sequence[str | Path]
 
@@ -25,58 +26,78 @@ MOST_FILES = 10_000
 ROWS_OF_A_SHEET = 2**20
 WORKBOOKS = {".xlsx", ".xlsm"}
 READABLE = {".csv", ".tsv", ".txt", *WORKBOOKS}
-SPREADSHEETS = {
-    ".xls": "an old Excel workbook",
-    ".xlsb": "a binary Excel workbook",
-    ".ods": "an OpenDocument spreadsheet",
-    ".numbers": "a Numbers spreadsheet",
-    ".sav": "an SPSS file",
-}
-OTHER_FORMATS = {
-    **SPREADSHEETS,
-    ".mat": "a MATLAB file",
-    ".dta": "a Stata file",
-    ".psydat": "a PsychoPy archive",
-    ".json": "a JSON file",
-    ".parquet": "a Parquet file",
-    ".pdf": "a PDF document",
-    ".docx": "a Word document",
-    **dict.fromkeys([".rds", ".rda", ".rdata"], "an R data file"),
-    **dict.fromkeys([".gz", ".zip", ".bz2", ".xz", ".7z"], "a compressed file"),
-}
+_SPREADSHEETS = {".xls", ".xlsb", ".ods", ".numbers", ".sav"}
+_ARCHIVES = {".gz", ".zip", ".bz2", ".xz", ".7z", ".psydat", ".mat", ".rds", ".rda", ".rdata"}
+OTHER_FORMATS = {*_SPREADSHEETS, *_ARCHIVES, ".dta", ".json", ".parquet", ".pdf", ".docx"}
 _BIDS_TRIALS = ("_events", "_beh")
+# A cell with a formula, and neither a stored number nor stored text.
+_UNCALCULATED = re.compile(
+    rb'<c (?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>|</c>)'
+)
 
 
-def tables_in(folder: Path) -> list[Path]:
-    """The tables in a folder and below it, with numbers in their names in numerical order."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        # Names that start with these are hidden files, and the locks of open spreadsheets.
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        files = [Path(parent, name) for name in names if not name.startswith((".", "~"))]
-        readable = [file for file in files if file.suffix.lower() in READABLE]
-        converted = {file.stem for file in readable}
-        # A spreadsheet that we cannot read is listed so that it is refused, not left out.
-        unconverted = [
-            file
-            for file in files
-            if file.suffix.lower() in SPREADSHEETS and file.stem not in converted
-        ]
-        found += readable + unconverted
-        if len(found) > MOST_FILES:
-            raise InputError(f"{folder} holds more than the limit of {MOST_FILES:,} tables")
+def files_in(folder: Path) -> list[Path]:
+    """Everything in a folder and below it, with numbers in the names in numerical order.
+
+    A hidden folder, or a link to one that is listed already, stands for what it holds.
+    """
+
+    def unreadable(error: OSError) -> None:
+        raise InputError(f"{error.filename} cannot be opened: {error.strerror}")
+
+    found: list[Path] = []
+    visited = set()
+    for name, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+        parent = Path(name)
+        if parent.resolve() in visited or (visited and parent.name.startswith(".")):
+            found.append(parent)
+            folders.clear()
+            continue
+        visited.add(parent.resolve())
+        found += [parent / name for name in names]
+        if len(found) > 10 * MOST_FILES:
+            raise InputError(f"{folder} holds more than the limit of {10 * MOST_FILES:,} files")
     return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
-def trial_files(source: Source, people: str | Path | None = None) -> list[Path]:
+def tables_among(files: Sequence[Path]) -> list[Path]:
+    """The files that we read, and those that we cannot but that may hold trials of their own.
+
+    Those are spreadsheets, and files named like the others. They are listed to be refused.
+    """
+
+    def stem(file: Path) -> Path:
+        return file.with_name(re.sub(r"(\.[A-Za-z]\w*)+$", "", file.name))
+
+    def pattern(file: Path) -> str:
+        return re.sub(r"\d+", "0", stem(file).name)
+
+    # Names that start with these are hidden files, and the locks of open spreadsheets.
+    files = [file for file in files if not file.name.startswith((".", "~")) and not file.is_dir()]
+    readable = {file for file in files if file.suffix.lower() in READABLE}
+    converted, patterns = set(map(stem, readable)), set(map(pattern, readable))
+    others = [file for file in files if stem(file) not in converted]
+    alike = {file for file in others if pattern(file) in patterns}
+    tables = {file for file in others if (READABLE | _SPREADSHEETS) & set(file.suffixes)}
+    return list(filter((readable | alike | tables).__contains__, files))
+
+
+def trial_files(
+    source: Source, people: str | Path | None = None, account: Account | None = None
+) -> list[Path]:
     """The files that `source` names, with each folder replaced by its tables of trials."""
     files = []
+    listed = people and Path(people).resolve()
     for path in map(Path, [source] if isinstance(source, str | Path) else source):
-        files += _trial_files_in(path) if path.is_dir() else [path]
+        inside = [f for f in files_in(path) if f.resolve() != listed] if path.is_dir() else []
+        files += trials_among(inside, path) if path.is_dir() else [path]
+        if account:
+            others = sorted(set(inside).difference(files))
+            account.note("Files not read", [file.relative_to(path).as_posix() for file in others])
     if len({file.resolve() for file in files}) < len(files):
         raise InputError("a file is named twice, or named beside its folder")
-    if people is not None and len(files) > 1:
-        files = [file for file in files if file.resolve() != Path(people).resolve()]
+    if len(files) > 1:
+        files = [file for file in files if file.resolve() != listed]
     if not 0 < len(files) <= MOST_FILES:
         raise InputError(f"give from 1 to {MOST_FILES:,} files, not {len(files):,}")
     if sum(file.stat().st_size for file in files if file.is_file()) > MAX_MEGABYTES * 1e6:
@@ -85,9 +106,14 @@ def trial_files(source: Source, people: str | Path | None = None) -> list[Path]:
     return files
 
 
-def _trial_files_in(folder: Path) -> list[Path]:
-    tables = [f for f in tables_in(folder) if f.stem.lower() not in {"participants", "readme"}]
-    bids = [f for f in tables if f.name.startswith("sub-") and f.stem.endswith(_BIDS_TRIALS)]
+def trials_among(files: Sequence[Path], folder: Path) -> list[Path]:
+    """Those of a folder's files that hold trials: in BIDS, the events of one task."""
+    tables = [f for f in tables_among(files) if f.stem.lower() not in {"participants", "readme"}]
+    bids = [
+        file
+        for file in tables
+        if file.name.startswith("sub-") and file.name.split(".")[0].endswith(_BIDS_TRIALS)
+    ]
     tasks = sorted({task for file in bids for task in re.findall(r"_task-(\w+?)_", file.name)})
     if len(tasks) > 1:
         raise InputError(f"{folder} holds the tasks {', '.join(tasks)}; name the files of one")
@@ -100,7 +126,7 @@ def short_names(files: Sequence[Path]) -> list[str]:
     """Each file's path from the folder that holds them all."""
     whole = [file.absolute() for file in files]
     # Files on two Windows drives have nothing in common, which commonpath would refuse.
-    shared = len(os.path.commonprefix([file.parent.parts for file in whole]))
+    shared = len(os.path.commonprefix([file.parent.parts for file in whole]))  # noqa: RUF071
     return [type(file)(*file.parts[shared:]).as_posix() for file in whole]
 
 
@@ -110,8 +136,8 @@ def naming(file: Path, name: str = "") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        kind = OTHER_FORMATS.get(file.suffix.lower()) if file.is_file() else None
-        cause = f"this is {kind}, which we do not read; save it as CSV or xlsx" if kind else error
+        is_other = file.suffix.lower() in OTHER_FORMATS and file.is_file()
+        cause = f"we do not read {file.suffix} files; save it as CSV or xlsx" if is_other else error
         raise InputError(f"{name or file.name}: {cause}") from None
 
 
@@ -143,19 +169,25 @@ def open_text(file: Path) -> Iterator[TextIO]:
 
 @contextmanager
 def open_sheets(file: Path) -> Iterator[list[Any]]:
-    """A workbook's sheets, to be read a row at a time with `sheet_rows`."""
+    """A workbook's sheets, to be read a row at a time with `sheet_rows`.
+
+    If a script wrote the workbook and its formulas have no values yet, they come as their text.
+    """
     # Slow to import, and most files are text.
     import openpyxl
 
     try:
         with ZipFile(file) as archive:
-            unpacked = sum(part.file_size for part in archive.infolist())
-        if unpacked > MAX_UNPACKED_MEGABYTES * 1e6:
-            raise InputError(f"it unpacks to more than the limit of {MAX_UNPACKED_MEGABYTES} MB")
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MEGABYTES * 1e6:
+                raise InputError(
+                    f"it unpacks to more than the limit of {MAX_UNPACKED_MEGABYTES} MB"
+                )
+            sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+            has_values = not any(b"<f" in xml and _UNCALCULATED.search(xml) for xml in sheets)
         # openpyxl warns about styles, which do not concern us.
         with (
             catch_warnings(action="ignore"),
-            closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
+            closing(openpyxl.load_workbook(file, read_only=True, data_only=has_values)) as book,
         ):
             yield book.worksheets
     except InputError:

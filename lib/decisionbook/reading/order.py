@@ -1,16 +1,14 @@
 """The order in which trials were played, whatever the order of a file's rows."""
 
-import re
-
 import pandas as pd
 
 from decisionbook.reading.column import Column, Kind
+from decisionbook.reading.marks import IS_PRACTICE
 from decisionbook.reading.values import refuse, to_numbers
 
 BLOCK = Column(
     "block", "The block's number, if trial numbers start again in each", Kind.LABEL, optional=True
 )
-IS_PRACTICE = re.compile(r"(?i)1(\.0)?|y|yes|true|prac.*")
 
 
 def count_on(

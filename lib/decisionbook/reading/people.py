@@ -9,28 +9,27 @@ from pathlib import Path
 import pandas as pd
 
 from decisionbook.errors import InputError
-from decisionbook.reading.cells import TRIAL_COUNTER, WHOLE_ROW, fold
+from decisionbook.reading.cells import WHOLE_ROW, fold
+from decisionbook.reading.options import Account
 from decisionbook.reading.values import as_whole, refuse
 
-ID_COLUMNS = ["participant_id", "participant", "subject", "subject_id", "Participant Public ID"]
 LOOKS_LIKE_IDS = re.compile(
     r"(participant|subject|subj|sub|person|player|student|patient|worker|prolific|sona|ppt?|vp|)"
     r"(p?id|nr|no|num|number|code|name|)"
 )
 # No design repeats this many different rows in order, with the same responses, by chance.
 LONG_COPY = 20
-_SESSION = " session"
+FEWEST_TO_TELL = 10
+FILE, TRIAL_COUNTER = " file", " trial counter"
+COUNTERS = [
+    *(
+        f"trial{gap}{end}"
+        for end in ("", "index", "number", "num", "no", "nr", "n")
+        for gap in ("", " ")
+    ),
+    *("ExpTrial", "trials.thisN", "thisN"),
+]
 _OCCASION = re.compile(r"(?i)\d{4}-\d\d-\d\d.*|\d\dh\d\d.*|(run|ses|session|block|day|part)-?\d+")
-
-
-def label_files(files: dict[str, pd.DataFrame], person: str, known: Iterable[str]) -> None:
-    """Give an ID to the rows of each file that has none, and note which file each row is from."""
-    unnamed = [name for name, rows in files.items() if person not in rows]
-    for name, rows in files.items():
-        # Files that are named for one person, as BIDS runs are, make one session.
-        rows[_SESSION] = "" if name in unnamed else name
-    for name, who in zip(unnamed, ids_from_names(unnamed, known), strict=True):
-        files[name][person] = who
 
 
 def ids_from_names(names: Sequence[str], known: Iterable[str] = ()) -> list[str]:
@@ -80,25 +79,30 @@ def _known_id(stem: str, known: list[str]) -> str:
     return longest
 
 
-def refuse_misnamed_ids(header: Sequence[str], person: str, used: Sequence[str]) -> None:
+def refuse_misnamed_ids(unused: Sequence[str], person: str) -> None:
     """A file's name must not stand in for IDs that the file has under another heading."""
-    spare = {fold(cell): cell for cell in header if fold(cell) not in map(fold, used)}
+    spare = {fold(cell): cell for cell in unused}
     alike = get_close_matches(fold(person), spare, cutoff=0.8)
     alike += [name for name in spare if name and LOOKS_LIKE_IDS.fullmatch(name.replace(" ", ""))]
     if alike:
-        raise InputError(f"no column named {person}; if {spare[alike[0]]!r} is it, use one name")
+        raise InputError(f"no column named {person}; if {spare[alike[0]]!r} is it, give --column")
 
 
-def join(rows: pd.DataFrame, people: pd.DataFrame, person: str) -> pd.DataFrame:
+def plain_ids(ids: pd.Series) -> pd.Series:
+    """IDs as two tables are matched by them."""
+    plain = {who: as_whole(who.removeprefix("sub-")) for who in ids.dropna().unique()}
+    return ids.map(plain)
+
+
+def join(rows: pd.DataFrame, people: pd.DataFrame, person: str, account: Account) -> pd.DataFrame:
     """Add each person's columns to their rows. What both tables hold must agree."""
-
-    def plain(who: str) -> str:
-        return as_whole(who.removeprefix("sub-"))
-
-    people = people.set_index(people[person].map(plain)).drop(columns=person)
+    people = people.set_index(plain_ids(people[person]))
     refuse_repeated_keys(people.index.to_frame(index=False), "person")
-    ids = rows[person].map(plain, na_action="ignore")
+    ids = plain_ids(rows[person])
     refuse(ids.notna() & ~ids.isin(people.index), rows[person], "{} is not in the table of people")
+    account.note(
+        "In the table of people, with no rows", people.pop(person).drop(ids.dropna().unique())
+    )
     for name in people:
         listed = ids.map(people[name])
         if name in rows:
@@ -124,7 +128,9 @@ def refuse_repeated_keys(keys: pd.DataFrame, row: str) -> None:
 
 def refuse_copies(rows: pd.DataFrame, person: str) -> None:
     """Without a key, equal rows may be equal trials. Refuse those that can only be copies."""
-    rows = rows.dropna(subset=person)
+    if rows[WHOLE_ROW].is_unique:
+        return
+    rows = rows[rows[person].notna()]
     is_copy = rows.duplicated([person, WHOLE_ROW])
     if not is_copy.any():
         return
@@ -144,9 +150,26 @@ def refuse_copies(rows: pd.DataFrame, person: str) -> None:
     )
 
 
-def refuse_split_people(rows: pd.DataFrame, person: str) -> None:
-    """With no trial numbers, one ID in two files may be two people, or one file saved twice."""
-    first = rows.groupby(person)[_SESSION].transform("first")
-    if (is_split := first.notna() & (rows[_SESSION] != first)).any():
-        at = is_split.idxmax()
-        raise InputError(f"{person} {rows[person][at]} is in {first[at]} and {rows[_SESSION][at]}")
+def in_several_files(rows: pd.DataFrame, person: str) -> dict[str, str]:
+    """Where each ID is, if it is in more than one file."""
+    pairs = rows[[person, FILE]].drop_duplicates()
+    files = pairs[pairs.duplicated(person, keep=False)].groupby(person, sort=False)[FILE]
+    return {str(who): f"{who} is in {' and '.join(names)}" for who, names in files}
+
+
+def refuse_copied_files(rows: pd.DataFrame, person: str, used: list[str]) -> None:
+    """Refuse a file that repeats another's trials, though its other columns or its order differ."""
+    place = rows.groupby([person, FILE]).cumcount()
+    rows = rows.assign(**{TRIAL_COUNTER: rows.get(TRIAL_COUNTER, place).fillna(place)})
+
+    def first_file(columns: Iterable[str]) -> pd.Series:
+        return rows.groupby([*{TRIAL_COUNTER, *columns}], dropna=False)[FILE].transform("first")
+
+    again = rows.assign(original=first_file(used))[first_file([person]) != rows[FILE]]
+    for (who, file), own in again.groupby([person, FILE]):
+        # Two sessions may well agree in a few different rows, as when every answer is right.
+        if (own.original != file).all() and len(own[used].drop_duplicates()) >= FEWEST_TO_TELL:
+            raise InputError(
+                f"{file} repeats {len(own)} trials of {who} from {own.original.iloc[0]}; remove "
+                'one or, if a column tells the two apart, name it with --where "COL=*"'
+            )

@@ -1,42 +1,30 @@
-"""Turn cells into numbers and labels without guessing."""
+"""Turn cells into numbers without guessing.
+
+The work is done once for each different cell of a column, on the table that `distinct` gives.
+"""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Sequence
 
-import ftfy
 import numpy as np
 import pandas as pd
 
 from decisionbook.errors import InputError
-from decisionbook.reading.cells import Cells
+from decisionbook.reading.cells import Cells, fold, tidy
+from decisionbook.reading.marks import ANY, marks_under
+from decisionbook.reading.options import Account, Option, listing
 
-# In a column of labels "Na" may be a person and "None" a condition, so fewer words mean missing.
-MISSING_LABELS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "<undefined>", "<missing>", "#NULL!"}
-MISSING_VALUES = {word.lower() for word in MISSING_LABELS} | {
-    "<na>", "null", "undefined", "[]", ".", "-", "--", "–", "—",
+# Only software writes these, so they are missing in any column.
+NO_VALUE = {"", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "<undefined>", "<missing>", "#NULL!"}
+# These are missing among numbers. Among words, they may be a condition or a person.
+NO_NUMBER = {word.lower() for word in NO_VALUE} | {
+    "na", "none", "null", "undefined", "[]", ".", "-", "--", "–", "—",
 }  # fmt: skip
-USUAL_CODES = [
-    sign * code
-    for code in (77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 9998, 9999, 99999, 999999)
-    for sign in (1, -1)
-] + [-9, -1]
-FEW_LEVELS = 5
 
-_NUMBER = r"[<>≤≥=]?\s*[-+−–]?\d*{mark}\d+(?:[eE][-+−]?\d+)?\s*\**"
-_DECIMAL = {mark: re.compile(_NUMBER.format(mark=re.escape(mark))) for mark in ".,"}
-_ANY_NUMBER = re.compile(_NUMBER.format(mark="[.,]?"))
-_COULD_BE_THOUSANDS = re.compile(r"[-+−–]?[1-9]\d{0,2}[.,]\d{3}")
-_HUNDREDS = re.compile(r"[-+−–]?\d{3}")
+_THOUSANDS = r"[1-9]\d{0,2}MARK\d{3}"
 # PsychoPy saves a response as a list, even if there was only one.
-_LIST_OF_ONE = re.compile(r"\[\s*([^\s,\[\]]+)\s*\]")
+_LIST_OF_ONE = re.compile(r"^\[\s*'?([^,\[\]']+)'?\s*\]$")
 _DRESSED_NUMBER = re.compile(r"[(\[]?[-+]?[£$€¥]?\s?-?\d[\d.,' ]*(?:[%£$€¥-]|ms| s| sec)?[)\]]?")
-
-
-def per_value(column: pd.Series, function: Callable[[str], str | None]) -> pd.Series:
-    """Apply a function once to each distinct cell."""
-    mapped = column.map({cell: function(cell) for cell in column.dropna().unique()})
-    # pandas 2 would turn a missing value into the word "None".
-    return mapped.astype("str").where(mapped.notna())
 
 
 def refuse(wrong: pd.Series, column: pd.Series, cause: str) -> None:
@@ -49,107 +37,113 @@ def refuse(wrong: pd.Series, column: pd.Series, cause: str) -> None:
         raise InputError(f"{where}: {cause.replace('{}', shown, 1)}")
 
 
-def blank_codes(column: pd.Series, codes: Collection[str]) -> pd.Series:
-    """Empty the cells that hold one of the codes. The code -99 also finds -99.0."""
-    if not codes:
-        return column
-    numbers = pd.to_numeric(pd.Series(list(codes), dtype="str"), errors="coerce").dropna()
-    return column.mask(column.isin(codes) | pd.to_numeric(column, errors="coerce").isin(numbers))
+def distinct(cells: pd.Series) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each cell's position in a table of the different cells, and that table.
+
+    The table has each one's ``text``, its ``number`` if it is one, and how many ``rows`` hold it.
+    It is indexed by the first of those rows.
+    """
+    codes, _ = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
+    text = cells[~pd.Index(codes).duplicated()].fillna("")
+    number = as_numbers(text)
+    is_odd = number.isna()
+    text[is_odd] = [_LIST_OF_ONE.sub(r"\1", tidy(cell)) for cell in text[is_odd]]
+    number[is_odd] = as_numbers(text[is_odd].str.replace("^[−–]", "-", regex=True))
+    return codes, pd.DataFrame({"text": text, "number": number, "rows": np.bincount(codes)})
 
 
-def spell_numbers(column: pd.Series, cells: Cells) -> pd.Series:
-    """Rewrite decimal commas, typeset minus signs and lists of one as Python spells numbers."""
-    column = per_value(column, lambda cell: (_LIST_OF_ONE.fullmatch(cell) or [cell, cell])[1])
-    distinct = column.dropna().unique()
+def as_numbers(text: pd.Series) -> pd.Series:
+    """The numbers, with either decimal mark. Anything else is NaN."""
+    points = np.array([cell.replace(",", ".") for cell in text.to_numpy()], dtype=object)
+    return pd.Series(pd.to_numeric(points, errors="coerce"), text.index, float)
+
+
+def matching(seen: pd.DataFrame, value: str) -> pd.Series:
+    """Which cells are this word or number. Letter case counts only if some cell has it exactly."""
+    words = seen.text[seen.number.isna()]
+    if not (words == value).any():
+        words = words[words.map(fold) == fold(value)]
+        return seen.text.isin(words) | (seen.number == as_numbers(pd.Series([value]))[0])
+    return seen.text == value
+
+
+def replace(seen: pd.DataFrame, options: Sequence[Option], account: Account) -> bool:
+    """Apply ``--missing`` and ``--recode`` all at once. Say whether ``--missing COL=`` is given."""
+    before = seen.copy() if options else seen
+    for option in options:
+        old, new = option.value.rsplit(":", 1) if option.name == "recode" else (option.value, "")
+        is_old = matching(before, old.strip())
+        seen.loc[is_old, ["text", "number"]] = new.strip(), as_numbers(pd.Series([new]))[0]
+        if is_old.any() or not option.value:
+            account.effective.add(option)
+    return any(not option.value for option in options)
+
+
+def picked(cells: pd.Series, where: list[Option], account: Account) -> pd.Series:
+    """Which rows hold any of the values that are asked for, and none that are ruled out."""
+    codes, seen = distinct(cells.astype(object).fillna("").astype(str))
+    found = {each: matching(seen, each.value) | (each.value == ANY) for each in where}
+    is_kept = pd.Series(all(each.is_negated for each in where), seen.index)
+    for option in sorted(where, key=lambda each: each.is_negated):
+        is_kept[found[option]] = not option.is_negated
+    if not is_kept.any():
+        raise InputError(f"{where[0]} leaves no row; the column holds {listing(seen.text)}")
+    # Keeping every row is an effect if they could have stopped the run.
+    is_marked = any(map(marks_under(where[0].column).fullmatch, seen.text))
+    if not is_kept.all() or is_marked or where[0].value == ANY:
+        account.effective |= {option for option in where if found[option].any()}
+    return pd.Series(is_kept.to_numpy()[codes], cells.index)
+
+
+def refuse_thousands(column: pd.Series, cells: Cells) -> None:
+    """The mark in a number such as 1.130 must be decimal: by its column, else by its file."""
+    text = "\n".join(["", *column.to_numpy(), ""])
+
+    def find(number: str, mark: str, within: str = text) -> re.Match | None:
+        pattern = rf"\n[ \[]*[-+−–]?{number.replace('MARK', re.escape(mark))}[ \]]*(?=\n)"
+        return re.search(pattern, within) if mark in within else None
+
+    def sure_marks(within: str) -> set[str]:
+        decimal = rf"(?!{_THOUSANDS}[ \]\n])\d*MARK\d+(?:[eE][-+]?\d+)?"
+        return {mark for mark in ".," if find(decimal, mark, within)}
+
+    in_column = sure_marks(text)
     for mark, other in (".,", ",."):
-        doubtful = [c for c in distinct if mark in c and _COULD_BE_THOUSANDS.fullmatch(c)]
-        if doubtful and not _is_decimal_mark(mark, other, distinct, cells):
+        if in_column == {mark} or not (doubtful := find(_THOUSANDS, mark)):
+            continue
+        # 860 beside 1.130
+        is_decimal = not in_column and not find(r"\d{3}", "")
+        if is_decimal and not (mark == "." and cells.separator in {",", ""}):
+            in_file = sure_marks("\n".join(["", *(c for row in cells.sample for c in row), ""]))
+            is_decimal = other not in in_file if in_file else mark == "." or cells.separator == ";"
+        if not is_decimal:
             refuse(
-                column.isin(doubtful),
+                column == doubtful[0][1:],
                 column,
                 "{} may have a decimal mark or a thousands separator; "
                 "use decimal points throughout, and no thousands separator",
             )
-    plain = str.maketrans(",−–", ".--")
-    return per_value(column, lambda c: c.translate(plain) if _ANY_NUMBER.fullmatch(c) else c)
 
 
-def _is_decimal_mark(mark: str, other: str, distinct: Iterable[str], cells: Cells) -> bool:
-    """Whether the mark in a number such as 1.130 is decimal: by its column, else by its file."""
-    if in_column := _sure_marks(distinct):
-        return in_column == {mark}
-    if any(map(_HUNDREDS.fullmatch, distinct)):
-        # 860 beside 1.130
-        return False
-    if mark == "." and cells.separator in {",", ""}:
-        return True
-    if in_file := _sure_marks(cell.strip() for row in cells.sample for cell in row):
-        return other not in in_file
-    return mark == "." or cells.separator == ";"
-
-
-def _sure_marks(cells: Iterable[str]) -> set[str]:
-    sure = [cell for cell in cells if not _COULD_BE_THOUSANDS.fullmatch(cell)]
-    return {mark for mark, number in _DECIMAL.items() if any(map(number.fullmatch, sure))}
-
-
-def to_numbers(column: pd.Series, way_out: str = "") -> pd.Series:
-    """The column as finite numbers, or an error that names the first cell that is not one."""
-    column = column.mask(column == "None")
+def to_numbers(column: pd.Series) -> pd.Series:
+    """A column of a table made in Python as finite numbers, or an error that names the cell."""
     numbers = pd.to_numeric(column, errors="coerce")
-    cause = f"{{}} is not a number; correct it, {way_out}or name it with --missing"
-    refuse(column.notna() & ~np.isfinite(numbers), column, cause)
+    refuse(column.notna() & ~np.isfinite(numbers), column, "{} is not a number")
     return numbers
 
 
-def numbers_or_words(column: pd.Series) -> pd.Series:
-    """Numbers if most cells look it: one typo must not turn a measurement into categories."""
-    counts = column.value_counts()
-    nones, counts = counts.get("None", 0), counts.drop("None", errors="ignore")
-    cells = counts.index.to_series()
-    is_number = pd.to_numeric(cells, errors="coerce").notna() | cells.str.fullmatch(_DRESSED_NUMBER)
-    if 2 * counts[is_number].sum() < counts.sum():
-        return column
-    way_out = "treat the column as categories with factor(), "
-    # PsychoPy's word for no response, unless it may be a condition, as in None, 10, 20.
-    if len(counts) <= FEW_LEVELS and 2 * nones >= counts.mean():
-        cause = f"{{}} may be a condition or a missing value; {way_out}or give --missing None"
-        refuse(column == "None", column, cause)
-    return to_numbers(column, way_out)
+def is_blank(seen: pd.DataFrame) -> pd.Series:
+    """Which cells hold a word for no number."""
+    words = seen.text[seen.number.isna()]
+    return seen.text.isin(words[words.str.lower().isin(NO_NUMBER)])
 
 
-def refuse_usual_codes(column: pd.Series, ordinary_up_to: float) -> None:
-    """Stop at a usual missing-value code that lies far outside the other numbers."""
-    if not pd.api.types.is_numeric_dtype(column):
-        return
-    distinct = pd.Series(column.dropna().unique())
-    is_code = distinct.isin(USUAL_CODES) & (distinct.abs() > ordinary_up_to)
-    codes, rest = distinct[is_code], distinct[~is_code]
-    if len(rest) < 2:
-        return
-    low, high = rest.min(), rest.max()
-    span = high - low
-    suspects = [code for code in codes if code < min(low - span, -1) or code > max(high + span, 0)]
-    # Times and amounts have no negative values, however wide their range. -1 is also an ordinary
-    # value, so it counts only if the column has neither 0 nor 1.
-    if low >= 0 and len(rest) > FEW_LEVELS:
-        suspects += [code for code in codes if code < (-1 if rest.isin([0, 1]).any() else 0)]
-    if suspects:
-        name, code = column.name, f"{column[column.isin(suspects)].iloc[0]:g}"
-        refuse(
-            column.isin(suspects),
-            column,
-            f"{code} is far from the other values; if it means missing give --missing {code}, "
-            f"and if it is real give --missing {name}=",
-        )
-
-
-def one_spelling(labels: pd.Series) -> pd.Series:
-    """Where joined files spell a label two ways, as 1 and 1.0 or Zoé and ZoÃ©, keep the first."""
-    distinct = set(labels.dropna().unique())
-    are_numbers = 2 * sum(bool(_ANY_NUMBER.fullmatch(label)) for label in distinct) >= len(distinct)
-    plainer = as_whole if are_numbers else ftfy.fix_encoding
-    return per_value(labels, lambda label: plainer(label) if plainer(label) in distinct else label)
+def holds_numbers(seen: pd.DataFrame) -> bool:
+    """Whether most cells look like numbers: one typo must not turn a measurement into levels."""
+    words = seen[seen.number.isna() & ~is_blank(seen)]
+    is_dressed = words.text.str.fullmatch(_DRESSED_NUMBER).astype(bool)
+    numbers = seen.rows[seen.number.notna()].sum() + words.rows[is_dressed].sum()
+    return bool(numbers >= words.rows[~is_dressed].sum())
 
 
 def as_whole(label: str) -> str:

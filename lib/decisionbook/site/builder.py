@@ -4,12 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pooch
+from filelock import FileLock, Timeout
 
 from decisionbook.errors import BuildError, InputError
 from decisionbook.paths import IS_CHECKOUT, ROOT
@@ -30,15 +33,12 @@ def build(
     out: str | Path | None = None,
     replicates: int | None = None,
     data: str | Path | None = None,
-    *,
-    people: str | Path | None = None,
-    missing: Sequence[str] = (),
-    reference: str = "",
+    **options: Any,
 ) -> Path:
     """Run the chapters and write the site to `out`, with ``ledger.csv`` at its root.
 
     A chapter runs only if it, the library or the data changed. A failing cell or any warning
-    fails the build and leaves `out` as it was.
+    fails the build and leaves `out` as it was. A second build into `out` waits for the first.
 
     Parameters
     ----------
@@ -50,11 +50,10 @@ def build(
     data
         A folder of trial files to analyse in place of the simulated cohorts. Nothing from them is
         written outside `out`.
-    people, missing
-        For the files in `data`, as in :func:`decisionbook.reading.read_table`.
-    reference
-        The group in `data` with which the other is compared. By default, the one with "control" in
-        its name.
+    **options
+        For the files in `data`: ``people``, ``missing``, ``where``, ``column`` and ``recode``, as
+        in :func:`decisionbook.reading.read_table`, and ``reference``, the group with which the
+        other is compared.
     """
     out = Path(out or ("_build/html" if data is None else "_build/own_data")).resolve()
     others = [file for file in out.glob("*") if not _is_scratch(file)]
@@ -67,9 +66,11 @@ def build(
         if not FEWEST_REPLICATES <= replicates <= MOST_REPLICATES:
             raise InputError(f"replicates must be from {FEWEST_REPLICATES} to {MOST_REPLICATES}")
         environment[Setting.REPLICATES] = str(replicates)
-    if data is None and (people or missing or reference):
-        raise InputError("--people, --missing and --reference describe your files, so give --data")
-    with _scratch_in(out) as scratch:
+    options = {name: value for name, value in options.items() if value}
+    if data is None and options:
+        raise InputError(f"--{min(options)} describes your files, so give --data")
+    # Every build of the book itself works in one folder.
+    with _turn_at(out), _turn_at(out if data else WORK), _scratch_in(out) as scratch:
         root, work = ROOT, WORK
         if data is not None:
             # These load the whole library, which the book's own build leaves to Sphinx.
@@ -77,12 +78,25 @@ def build(
             from decisionbook.site import own_data
 
             root, work = scratch / "book", scratch / "work"
-            listed = Path(people).resolve() if people else None
-            folder = DataFolder(Path(data).resolve(), listed, missing, reference)
-            environment |= folder.as_settings() | {"TMPDIR": str(scratch)}
-            own_data.stage(folder, root, work / "_build", environment)
+            environment["TMPDIR"] = str(scratch)
+            own_data.stage(DataFolder(Path(data), **options), root, work / "_build", environment)
         _publish(_run_jupyter_book(root, work, environment, out), out, scratch)
     return out
+
+
+@contextmanager
+def _turn_at(folder: Path) -> Iterator[None]:
+    """Wait until no other build uses the folder. The system frees a killed build's lock."""
+    lock = FileLock(WORK.parent / "locks" / sha256(bytes(folder)).hexdigest(), is_singleton=True)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Waiting for another build that uses {folder}", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _is_scratch(file: Path) -> bool:

@@ -3,6 +3,7 @@
 import ast
 import shutil
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from html import escape
 from itertools import accumulate, groupby
 from pathlib import Path
@@ -22,15 +23,20 @@ HEADLINE = "headline"
 """The tag of a cell whose outputs the first page repeats."""
 
 
-def stage(folder: DataFolder, root: Path, work: Path, environment: Mapping[str, str]) -> None:
+def stage(folder: DataFolder, root: Path, work: Path, environment: dict[str, str]) -> None:
     """Lay the edition out in `root` and run it, keeping only what gives a result.
 
     The first page, which checks every file, gets the others' headlines and a list of the rest.
+    `environment` gains the settings by which the pages find the folder.
     """
     shutil.copytree(ROOT / "book" / "own_data", root)
     for name in ("_ext", "_static"):
         shutil.copytree(ROOT / "book" / name, root / "book" / name)
     shutil.copy(ROOT / "_config.yml", root)
+    # One study's real files leave out the other's templates too.
+    read = [study.own_data(folder) for study in studies().values()]
+    folder = replace(folder, templates=all(data.folder.templates for data in read))
+    environment.update(folder.as_settings())
     first, *rest = chapters(root)
     outputs = Outputs(root, work)
     outputs.of([first], environment)

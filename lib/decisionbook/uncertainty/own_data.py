@@ -13,6 +13,7 @@ from decisionbook.evidence import OwnData, PublishedModel
 from decisionbook.evidence.own_data import as_files, needs
 from decisionbook.groups import reference_group
 from decisionbook.reading import Column, Kind, Schema, refuse
+from decisionbook.reading.options import counted
 from decisionbook.reading.order import BLOCK, without_blocks
 from decisionbook.stats.mixed.formula import parse_formula
 from decisionbook.uncertainty import circle_quest
@@ -44,7 +45,7 @@ _COLUMNS = {
             "Higher is surer. Use 0 to 1 to compare with Tables S17 and S23",
             may_be_empty=True,
         ),
-        Column("rt", "Seconds, or empty if not known", low=0),
+        Column("rt", "Seconds, or empty if not known", low=0, in_seconds=True),
         Column(
             "outlier", "1 on every row of a person whom Table S9 should leave out", codes=(0, 1)
         ),
@@ -144,7 +145,8 @@ class OwnExperiments(OwnData):
             raise InputError(f"Participant {who} is in two groups: {both}.")
         names = sorted(people.group.unique())
         if len(names) > 2:
-            raise InputError(f"The study's models take two groups, not {', '.join(names[:5])}.")
+            cause = f"The study's models take two groups, not {', '.join(names[:5])}"
+            raise InputError(f"{cause}. Pick two with --where group=A --where group=B.")
         if not names:
             return []
         reference = reference_group(names, self.folder.reference or None)
@@ -169,17 +171,12 @@ class OwnExperiments(OwnData):
         # Missed trials go first, so that a blank row and an absent one give the same z-scores.
         return code_offers(rows.dropna(subset=self.schemas[name].answer))
 
-    def inventory(self) -> pd.DataFrame:
-        counts = super().inventory()
-        if TOUCHES.name in self.found and (shown := by_observer(self.touches)[1:]):
-            left_out = [len(shown[0]) * (name == TOUCHES.name) for name in self.found]
-            counts["Left out, as the observer was shown"] = left_out
-        return counts
-
     def check(self) -> None:
         super().check()
         if TOUCHES.name in self.found:
             _ = self.experiment_1
+            shown = [counted(len(rows), "row") for rows in by_observer(self.touches)[1:]]
+            self.accounts[TOUCHES.name].note("Left out as the observer was shown", shown)
 
     def predictors(self, term: str) -> list[str]:
         # A group's name may hold a colon, so it is taken out before the term is split.

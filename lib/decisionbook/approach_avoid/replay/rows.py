@@ -46,14 +46,14 @@ def lag_rows(
     columns ``Rewarding``, ``Punishing`` and ``Differential`` are centred. ``Certainty`` is not.
     The columns of ``people`` are joined by ``Subject``.
     """
-    return _centred(_with_people(_predictors(_selected(replay, lags)), people))
+    return _centred(_with_people(_predictors(analysed_rows(replay, lags)), people))
 
 
 def trial_rows(
     replay: pd.DataFrame, people: pd.DataFrame | None = None, lags: Sequence[float] = LAGS
 ) -> pd.DataFrame:
     """A row per analysed trial: the columns of :func:`lag_rows`, with replay averaged over lags."""
-    rows = _selected(replay, lags)
+    rows = analysed_rows(replay, lags)
     columns = list(_REPLAY.values())
     by_trial = rows.groupby(TRIAL, observed=True)[columns]
     # A mean over fewer lags would be noisier, and of another part of the curve.
@@ -68,7 +68,7 @@ def path_rows(replay: pd.DataFrame, lags: Sequence[float] = LAGS) -> pd.DataFram
     ``Type`` is 1 for the rewarding path and 0 for the punishing one. ``Sequenceness``,
     ``Probability`` and ``Recency`` are that path's; the last two are centred, as is ``RT``.
     """
-    rows = _selected(replay, lags, also=["RT", *_RECENCY.values()])
+    rows = analysed_rows(replay, lags, also=["RT", *_RECENCY.values()])
     chance = offer_parts(rows)["Probability"]
     paths = [
         rows[[*TRIAL, "Lag", "Choice", "RT"]].assign(
@@ -82,8 +82,8 @@ def path_rows(replay: pd.DataFrame, lags: Sequence[float] = LAGS) -> pd.DataFram
     return _centred(pd.concat(paths, ignore_index=True))
 
 
-def _selected(
-    replay: pd.DataFrame, lags: Sequence[float], also: Sequence[str] = ()
+def analysed_rows(
+    replay: pd.DataFrame, lags: Sequence[float] = LAGS, also: Sequence[str] = ()
 ) -> pd.DataFrame:
     """The analysed trials at `lags`, checked, in the authors' order: person, lag, trial."""
     numeric = list(dict.fromkeys([*_OF_A_TRIAL, "Lag", *_REPLAY.values(), *also]))

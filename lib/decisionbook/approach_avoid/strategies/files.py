@@ -9,7 +9,7 @@ import pandas as pd
 
 from decisionbook.approach_avoid.strategies.catalogue import TASK
 from decisionbook.errors import InputError
-from decisionbook.reading import Column, Kind, Schema, Source, refuse
+from decisionbook.reading import Account, Column, Kind, Schema, Source, refuse
 from decisionbook.reading.files import trial_files
 from decisionbook.reading.order import count_on
 
@@ -131,14 +131,14 @@ PROTOCOLS = Schema(
 
 
 def read_trials(
-    path: Source, people: str | Path | None = None, missing: Sequence[str] = ()
+    path: Source, people: str | Path | None = None, missing: Sequence[str] = (), **options: Any
 ) -> tuple[pd.DataFrame, int]:
     """Read trials, and count the missed ones, which are left out. The arguments are `read_table`'s.
 
     In a file, ``Choice`` is 1 for approach and either 0 or 2 for avoid. In the table that comes
     back, avoid is 0 and ``Forced`` is the path that a forced trial took.
     """
-    table = TRIALS.read(path, people, missing)
+    table = TRIALS.read(path, people, missing, **options)
     return without_missed(table), int(table["Choice"].isna().sum())
 
 
@@ -150,9 +150,11 @@ def without_missed(table: pd.DataFrame) -> pd.DataFrame:
 
 def read_protocols(path: Source) -> list[pd.DataFrame]:
     """Read designs: one from each file or, where it has a ``Subject`` column, one per subject."""
-    return [
-        protocol for file in trial_files(path) for protocol in _by_subject(PROTOCOLS.read(file))
-    ]
+    account = Account()
+    files = trial_files(path, account=account)
+    designs = [PROTOCOLS.read(file, account=account) for file in files]
+    account.warn()
+    return [protocol for design in designs for protocol in _by_subject(design)]
 
 
 def _by_subject(design: pd.DataFrame) -> list[pd.DataFrame]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,9 @@ TOUCHES = Schema(
         Column("reserve", "Credits at the start of the trial"),
         Column("cost", "Credits that one touch costs", low=0),
         Column(
-            "time", "Seconds from the trial's start: 0 for a free dot that is there from the start"
+            "time",
+            "Seconds from the trial's start: 0 for a free dot that is there from the start",
+            ordinary_up_to=1,
         ),
         _pixels("x", "Pixels across from the field's centre"),
         _pixels("y", "Pixels up or down from it"),
@@ -83,10 +86,10 @@ TOUCHES = Schema(
 
 
 def read_touches(
-    path: Source, people: str | Path | None = None, missing: Sequence[str] = ()
+    path: Source, people: str | Path | None = None, missing: Sequence[str] = (), **options: Any
 ) -> pd.DataFrame:
     """Read Circle Quest touches, with a row per dot. The arguments are `read_table`'s."""
-    return TOUCHES.read(path, people, missing)
+    return TOUCHES.read(path, people, missing, **options)
 
 
 def by_observer(table: pd.DataFrame) -> list[pd.DataFrame]:

@@ -1,0 +1,77 @@
+"""Turn cells into labels. Whatever is as common as the other levels may be a level itself."""
+
+import re
+
+import ftfy
+import pandas as pd
+
+from decisionbook.reading import values
+from decisionbook.reading.cells import tidy
+from decisionbook.reading.codes import refuse_suspects
+from decisionbook.reading.options import Account, Option, counted
+from decisionbook.reading.values import as_whole, refuse
+
+# A spreadsheet shows a long number as 2.03E+09, and keeps only 15 digits of any.
+_ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+|\dE\+\d+")
+_CUT_SHORT = re.compile(r"\d{15}0+")
+
+
+def plain_label(label: str) -> str:
+    """A label without its letter case, or a stray mark at either end."""
+    return label.casefold().strip(" .,;:'\"`´") or label
+
+
+def to_labels(seen: pd.DataFrame, name: str, account: Account) -> pd.Series:
+    """The labels, with the missing ones empty, or an error where one may not be what it seems."""
+    is_missing = seen.text.isin(values.NO_VALUE)
+    is_doubtful = values.is_blank(seen) & ~is_missing
+    is_common = 2 * seen.rows >= seen.rows[~is_missing & ~is_doubtful].median()
+    # R writes NA for a missing label, so it is the one word that being common does not settle.
+    is_na = seen.text == "NA"
+    is_missing |= is_na & ~is_common
+    is_unsure = is_doubtful & (is_na == is_common)
+    refuse_suspects(seen, is_unsure, name, "{!r} may be a level or a missing value")
+    blanked = seen[is_missing & (seen.text != "")]
+    listed = [f"{each.text} ({counted(each.rows, 'cell')})" for each in blanked.itertuples()]
+    account.note(f"Taken as missing in {name}", listed)
+    account.note(f"Taken as a level of {name}", seen.text[is_doubtful & ~is_missing])
+
+    labels = seen.text.map(tidy).mask(is_missing).rename(name)
+    refuse(
+        labels.str.fullmatch(_ROUNDED, na=False)
+        | labels.dropna().str.fullmatch(_CUT_SHORT).all() & labels.notna(),
+        labels,
+        "{} looks rounded by a spreadsheet, which can make several IDs one; export them again as "
+        f"text or, if they are whole, give {Option('missing', name, '')}",
+    )
+    return _as_first_saved(labels, 2 * seen.number.count() >= len(seen))
+
+
+def _as_first_saved(labels: pd.Series, are_numbers: bool) -> pd.Series:
+    """Where joined files spell a label two ways, as 1 and 1.0 or Zoé and ZoÃ©, keep the first."""
+    plainer = labels.map(as_whole if are_numbers else ftfy.fix_encoding, na_action="ignore")
+    return plainer.where(plainer.isin(labels), labels)
+
+
+def one_spelling(
+    labels: pd.Series, rows: pd.Series, account: Account, may_merge: bool
+) -> pd.Series:
+    """Mend a rare spelling, such as ``M,`` or ``control``. Stop if it is too common for a slip."""
+    name = str(labels.name)
+    counts = rows.groupby(labels).sum().sort_values(ascending=False, kind="stable")
+    spelt = counts.index.to_series()
+    usual = spelt.groupby(spelt.map(plain_label)).transform("first") if may_merge else spelt
+    for label, other in usual[usual != spelt].items():
+        refuse(
+            (labels == label) & (2 * counts[label] >= counts[other]),
+            labels,
+            f"{{}} may be another spelling of {other!r}; if it is give "
+            f"{Option('recode', name, f'{label}:{other}')}, and if not give "
+            f"{Option('missing', name, '')}",
+        )
+        account.note(f"Spelling mended in {name}", [f"{label!r} is taken as {other!r}"])
+    kept = usual.drop_duplicates()
+    alike = kept.map(plain_label).str.lstrip("0")
+    twins = kept[alike.duplicated(keep=False)].groupby(alike).agg(" and ".join)
+    account.note(f"Spelt alike, but kept apart, in {name}", twins)
+    return labels.map(usual)

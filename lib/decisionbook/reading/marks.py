@@ -1,0 +1,51 @@
+"""Stop at the rows that an export itself marks as practice, or as other screens than trials."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from decisionbook.errors import InputError
+from decisionbook.reading.options import Option, counted, listing
+
+ANY = "*"
+IS_PRACTICE = re.compile(r"(?i)1(\.0)?|y|yes|true|prac.*")
+# The cells that mark a row under a flag's heading, PsychoPy's loop counter's and Gorilla's.
+_UNDER_HEADING = {
+    r"(?i)(is.?)?practi[cs]e(.?trials?|.?block)?": IS_PRACTICE,
+    r"(?i)prac.*\.thisn": re.compile(r"[\d.]+"),
+    r"(?i)zone.type": re.compile(r"(?i)(?!response).+"),
+}
+_ANYWHERE = re.compile(
+    r"(?i)(.*[ _-])?(practi[cs]e|prac|training|instructions?|fixation|continue)"
+    r"([ _-].*|\d+|proc|list|block|trials?)?"
+)
+# A column of screens or phases has few values. One of stimuli or comments has many.
+_MOST_KINDS_OF_ROW = 20
+
+
+def marks_under(heading: str) -> re.Pattern:
+    """What a cell that marks its row looks like."""
+    known = (marks for kind, marks in _UNDER_HEADING.items() if re.fullmatch(kind, heading))
+    return next(known, _ANYWHERE)
+
+
+def may_mark(heading: str, first_cells: Sequence[str]) -> bool:
+    """Whether a column may mark rows, by its heading or its first cells."""
+    kinds = set(first_cells)
+    is_marked = len(kinds) <= _MOST_KINDS_OF_ROW and any(map(_ANYWHERE.fullmatch, kinds))
+    return bool(heading) and (is_marked or marks_under(heading) is not _ANYWHERE)
+
+
+def refuse_marked(heading: str, cells: pd.Series) -> None:
+    """Stop if some of these cells mark their rows, and others do not."""
+    kinds = cells.fillna("").str.strip().value_counts()
+    marks = list(filter(marks_under(heading).fullmatch, kinds.index))
+    if marks and (others := kinds.drop(marks).index.tolist()):
+        picks = " ".join(str(Option("where", heading, mark, is_negated=True)) for mark in marks)
+        raise InputError(
+            f"the column {heading} marks {counted(kinds[marks].sum(), 'row')} as practice or as "
+            f"other screens ({listing(marks)}); to leave them out give "
+            f"{Option('where', heading, others[0]) if len(others) == 1 else picks}, and to keep "
+            f"them {Option('where', heading, ANY)}"
+        )
