@@ -84,10 +84,19 @@ def check(args: Namespace) -> Report:
     from decisionbook.evidence import check_table
 
     rows = check_table(args.table, args.n_obs)
+    lines = [
+        f"Line {table['line']}: "
+        + ", ".join(f"{c['heading']} as {c['read_as'] or 'unknown'}" for c in table["columns"])
+        for table in rows.attrs["tables"]
+    ]
+    lines.append("")
     width = int(rows.term.str.len().max())
-    lines = [f"{r.term:<{width}}  {r.verdict:<12}  {r.reason}".rstrip() for r in rows.itertuples()]
-    counts = ", ".join(f"{n} {verdict}" for verdict, n in rows.verdict.value_counts().items())
-    return Report("\n".join([*lines, "", counts]), {"rows": rows})
+    lines += [f"{r.term:<{width}}  {r.verdict:<12}  {r.reason}".rstrip() for r in rows.itertuples()]
+    lines += ["", ", ".join(f"{n} {verdict}" for verdict, n in rows.verdict.value_counts().items())]
+    if passed := rows.attrs["passed_over"]:
+        lines += ["", "Lines of numbers passed over:"]
+        lines += [f"{each['line']:>5}  {each['text'][:90]}" for each in passed]
+    return Report("\n".join(lines), {"rows": rows, **rows.attrs})
 
 
 def mixed(args: Namespace) -> Report:

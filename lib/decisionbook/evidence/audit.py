@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from enum import Enum
 from itertools import pairwise
 from pathlib import Path
 
@@ -29,12 +30,13 @@ from decisionbook.evidence.intervals import (
     rounding_interval,
     two_sided_p,
 )
-from decisionbook.evidence.printouts import Printout, read_printouts
+from decisionbook.evidence.printouts import UNNAMED, Printout, read_printouts
 from decisionbook.reading.files import naming
 
 _NUMBERS = ["estimate", "se", "statistic", "df", "p"]
 Z = Interval(math.inf, math.inf)
 ANY_DF = Interval(1, math.inf)
+PLAUSIBLE_DF = Interval(5, math.inf)
 # Equal steps in 1 / df, in which the t distribution changes evenly.
 _BANDS_OF_DF = [Interval(b, a) for a, b in pairwise([math.inf, *(40 / n for n in range(1, 41))])]
 # Profile and bootstrap intervals are not estimate ± t·SE. These say how far they may stray: t·SE
@@ -42,9 +44,26 @@ _BANDS_OF_DF = [Interval(b, a) for a, b in pairwise([math.inf, *(40 / n for n in
 SLACK = 0.1
 ARMS = Interval(0.6, 1.7)
 
-_POSSIBLE = {"se": Interval(0, math.inf), "df": Interval(0.5, math.inf), "p": Interval(0, 1)}
+_RANGES = ["statistic_low", "statistic_high", "p_low", "p_high"]
+_NO_EFFECT = {False: Interval(0, 0), True: Interval(1, 1)}
+_POSSIBLE = {
+    "se": Interval(0, math.inf),
+    "wald": Interval(0, math.inf),
+    "df": Interval(0.5, math.inf),
+    "p": Interval(0, 1),
+}
 _EMPTY = {"", "na", "nan", "n/a", "-", "--", "–", "—", "."}
 _NUMBER = r"[-+]?[.,]?\d[\d.,]*?(?:e[-+]?\d+)?"
+# What a table's notes may say that keeps its p-values or intervals from being recomputed.
+_ADJUSTED = re.compile(
+    r"(?i)(p.value|conf.level) adjustment|(adjusted|corrected) (p\b|for multiple)"
+    r"|tukey|bonferroni|holm\b|sidak|scheff|dunnett|hochberg|\bfdr\b"
+)
+_NOT_WALD = re.compile(
+    r"(?i)bootstrap|permutation|bayes|credible|rhat|(one|left|right).(sided|tailed)"
+)
+# A variance's interval is made on another scale.
+_VARIANCE = re.compile(r"(?i)^(var|sd|cor|cov|sigma)(?![a-z])")
 _LIMITS = re.compile(rf"(?i)({_NUMBER})(?:[,;]? | to |;|-)({_NUMBER})|([^,]+),([^,]+)")
 
 
@@ -100,8 +119,10 @@ def check_table(table: pd.DataFrame | str | Path, n_obs: int | None = None) -> p
     -------
     DataFrame
         For each term, a ``verdict`` (``consistent``, ``inconsistent``, or ``unchecked`` if the row
-        has too few numbers or an unreadable one), the ``reason``, and the ranges that the other
-        numbers allow: ``statistic_low, statistic_high, p_low, p_high``.
+        has too few numbers, or one that could not be read or tested), the ``reason``, the ranges
+        that the other numbers allow (``statistic_low, statistic_high, p_low, p_high``) and its
+        ``line``. In its ``attrs``, ``tables`` says how each column was read, and ``passed_over``
+        has the other lines of numbers.
 
     Examples
     --------
@@ -111,10 +132,24 @@ def check_table(table: pd.DataFrame | str | Path, n_obs: int | None = None) -> p
     """
     source = table if isinstance(table, pd.DataFrame) else Path(table)
     with naming(source) if isinstance(source, Path) else nullcontext():
-        rows = [row for printout in read_printouts(source) for row in _verdicts(printout, n_obs)]
-        if all(row["reason"] == "too few numbers" for row in rows):
+        printouts, passed_over = read_printouts(source)
+        rows = pd.DataFrame([row for each in printouts for row in _verdicts(each, n_obs)])
+        if (rows.reason == "too few numbers").all():
             raise InputError("no row has enough numbers to check one against another")
-    return pd.DataFrame(rows)
+        if n_obs is not None and not any("df" in row for p in printouts for row in p.rows.values()):
+            raise InputError("--n-obs has no effect, as the table has no df")
+    rows.attrs["tables"] = [
+        {
+            "line": each.start + 1,
+            "columns": [
+                {"heading": heading, "read_as": None if role.startswith(UNNAMED) else role}
+                for role, heading in each.columns.items()
+            ],
+        }
+        for each in printouts
+    ]
+    rows.attrs["passed_over"] = [{"line": n + 1, "text": text} for n, text in passed_over.items()]
+    return rows
 
 
 @dataclass(frozen=True)
@@ -127,38 +162,68 @@ class _Row:
     unreadable: list[str]
 
 
+class _Convention(Enum):
+    """What a table's estimates and SEs may be. Its value is the remark on a row that needs it."""
+
+    PLAIN = ""
+    RATIO = "read as a ratio, such as an odds ratio"
+    RATIO_WITH_LOG_SE = "read as a ratio, with the SE of its logarithm"
+
+
 @dataclass(frozen=True)
 class _Reading:
-    """One way to take a row: the estimate, SE and limits on the scale of its test, and its df."""
+    """A row on the scale of its test. If `is_loose`, its interval need only hold the estimate."""
 
     estimate: Interval | None
     se: Interval | None
     limits: tuple[Interval, Interval] | None
+    statistic: Interval | None
+    p: Interval | None
     df: Interval
-    remark: str = ""
+    is_loose: bool = False
 
 
 def _verdicts(printout: Printout, n_obs: int | None) -> Iterator[dict]:
-    cells = [cell for row in printout.rows for role, cell in row.items() if role != "term"]
+    printed = {line: row for line, row in printout.rows.items() if row}
+    cells = [cell for row in printed.values() for role, cell in row.items() if role != "term"]
     has_points = any(re.search(r"\.\d", cell) for cell in cells)
-    rows = [_parsed(row, has_points) for row in printout.rows]
-    all_positive = all(row.given["estimate"].high > 0 for row in rows if "estimate" in row.given)
+    rows = _unpadded([_parsed(row, has_points) for row in printed.values()])
     coefficients = [row for row in rows if len(row.given) > 1]
-    for row in rows:
-        results = [
-            (_checks(row, each, printout.level), each) for each in _readings(row, all_positive)
-        ]
-        checks, reading = next((pair for pair in results if not any(pair[0])), results[0])
+
+    # One reading serves the whole table: the plainest of those that fit most rows.
+    def misfits(way: tuple[_Convention, bool]) -> int:
+        return sum(any(_checks(row, _read(row, *way), printout.level)) for row in rows)
+
+    ways = _ways(rows)
+    convention, is_unsigned = way = min(ways, key=misfits) if misfits(ways[0]) else ways[0]
+    for line, row in zip(printed, rows, strict=True):
+        reading, unmade = _read(row, *way), list(row.unreadable)
+        checks = _checks(row, reading, printout.level)
+        remarks = [convention.value] if "ratio" not in row.given else []
+        if is_unsigned and reading.estimate and reading.estimate.high < 0:
+            remarks.append("the statistic is read as having no sign")
+        if reading.df == ANY_DF and any(
+            _checks(row, replace(reading, df=PLAUSIBLE_DF), printout.level)
+        ):
+            remarks.append(f"it holds only on fewer than {PLAUSIBLE_DF.low} df, which is unusual")
+        adjusted = _ADJUSTED.search(printout.notes)
+        caveat = adjusted or _NOT_WALD.search(printout.notes) or _VARIANCE.search(row.text["term"])
+        if caveat and any(checks):
+            # Adjusting can only raise p.
+            p = Interval(0, reading.p.high) if adjusted and reading.p else None
+            checks = _checks(row, replace(reading, p=p, is_loose=True), printout.level)
+            unmade.append(
+                f"p or the interval cannot be recomputed, as the table says {caveat[0]!r}"
+            )
         if n_obs is not None and "df" in row.given:
             checks.append(_df_fault(row, coefficients, n_obs))
         if faults := [*row.impossible, *filter(None, checks)]:
-            verdict, reason = "inconsistent", "; ".join(faults)
-        elif row.unreadable or not checks:
-            verdict, reason = "unchecked", "; ".join(row.unreadable) or "too few numbers"
+            verdict, reasons = "inconsistent", faults
+        elif unmade or not checks:
+            verdict, reasons = "unchecked", unmade or ["too few numbers"]
         else:
-            verdict, reason = "consistent", reading.remark
-        unknown = (math.nan, math.nan)
-        statistic = _statistic(row, reading)
+            verdict, reasons = "consistent", remarks
+        unknown, statistic = (math.nan, math.nan), _statistic(reading)
         ranges = [
             *(_ratio(reading) or unknown),
             *(p_range(statistic, reading.df) if statistic else unknown),
@@ -166,10 +231,9 @@ def _verdicts(printout: Printout, n_obs: int | None) -> Iterator[dict]:
         yield {
             "term": row.text["term"],
             "verdict": verdict,
-            "reason": reason,
-            **dict(
-                zip(["statistic_low", "statistic_high", "p_low", "p_high"], ranges, strict=True)
-            ),
+            "reason": "; ".join(filter(None, reasons)),
+            **dict(zip(_RANGES, ranges, strict=True)),
+            "line": line + 1,
         }
 
 
@@ -178,9 +242,6 @@ def _parsed(cells: dict[str, str], has_points: bool) -> _Row:
     if limits := _LIMITS.fullmatch(text.get("interval", "")):
         del text["interval"]
         text["low"], text["high"] = filter(None, limits.groups())
-    if "squared" in text:
-        # The df of a χ² or F column are not those of a t.
-        text = {role: cell for role, cell in text.items() if role not in {"squared", "df"}}
     if "beta" in text:
         # Beside another estimate, β is the standardised one.
         text.setdefault("estimate", text.pop("beta"))
@@ -188,12 +249,14 @@ def _parsed(cells: dict[str, str], has_points: bool) -> _Row:
     for role, cell in text.items():
         if role == "term" or cell.lower() in _EMPTY:
             continue
+        if role.startswith(UNNAMED):
+            row.unreadable.append(f"the column {role.removeprefix(UNNAMED)!r} is not one we know")
+            continue
         if role == "df" and cell.lower() in {"inf", "∞"}:
             row.given[role] = Z
             continue
-        number = (re.sub(r"(?<=\d),(?=\d{3}\b)", "", cell) if has_points else cell).replace(
-            ",", "."
-        )
+        number = re.sub(r"(?<=\d),(?=\d{3}\b)", "", cell) if has_points else cell
+        number = number.replace(",", ".")
         possible = _POSSIBLE.get(role, Interval(-math.inf, math.inf))
         try:
             interval = (p_interval if role == "p" else rounding_interval)(number)
@@ -204,28 +267,72 @@ def _parsed(cells: dict[str, str], has_points: bool) -> _Row:
             row.given[role] = interval.within(possible)
         else:
             row.impossible.append(f"{cell} is not a possible {role}")
-    return row
+    return _as_one_test(row)
 
 
-def _readings(row: _Row, all_positive: bool) -> Iterator[_Reading]:
-    """The ways that software could have meant a row, the plainest first."""
-    given = row.given
-    estimate, se = given.get("estimate"), given.get("se")
-    limits = (given["low"], given["high"]) if {"low", "high"} <= set(given) else None
-    log_limits = (_log(limits[0]), _log(limits[1])) if limits else None
-    df = given.get("df", Z if "z" in row.text else ANY_DF)
-    if estimate or "ratio" not in given:
-        yield _Reading(estimate, se, limits, df)
-    if estimate and "ratio" in given:
-        yield _Reading(estimate, se, log_limits, df)
-        return
+def _as_one_test(row: _Row) -> _Row:
+    """The row as a t or z test against no effect, less the numbers that belong to another test."""
+    given, others = row.given, set()
+    if "wald" in given and row.text.get("df", "1") == "1":
+        # On 1 df, Wald's χ² is z².
+        given["z"], given["df"] = Interval(*map(math.sqrt, given.pop("wald"))), Z
+        row.text["z"] = f"the root of {row.text['wald']}"
+    if {"wald", "squared"} & set(given):
+        row.unreadable.append("we do not check a χ² or F test")
+        others = {"df", "p"}
+    if "null" in given and not given.pop("null").meets(_NO_EFFECT["ratio" in given]):
+        row.unreadable.append(f"the test is against {row.text['null']}")
+        others = {"estimate", "ratio", "low"}
+    elif len({"low", "high"} & set(given)) == 1:
+        row.unreadable.append("the interval has only one limit")
+    return replace(row, given={role: given[role] for role in given if role not in others})
+
+
+def _unpadded(rows: list[_Row]) -> list[_Row]:
+    """emmeans rounds each SE to three digits and pads it, so that 15.483 prints as 15.50."""
+    with_se = [row for row in rows if "se" in row.given]
+    if all(len(re.sub(r"\D", "", row.text["se"]).strip("0")) <= 3 for row in with_se):
+        for row in with_se:
+            low, high = row.given["se"]
+            rounded = (
+                rounding_interval(f"{(low + high) / 2:.2e}")
+                if high < math.inf
+                else Interval(low, high)
+            )
+            row.given["se"] = Interval(min(low, rounded.low), max(high, rounded.high))
+    return rows
+
+
+def _ways(rows: list[_Row]) -> list[tuple[_Convention, bool]]:
+    """How software may have meant a table, the plainest first, and whether with no signs."""
+
+    def is_positive(*roles: str) -> bool:
+        return all(row.given[r].high > 0 for row in rows for r in roles if r in row.given)
+
+    roles = {role for row in rows for role in row.given}
     # Odds ratios are often retyped under "estimate". A p alone is too little to go by.
-    may_be_ratio = all_positive and (limits or {"t", "z"} & set(given))
-    if ratio := given.get("ratio", estimate if may_be_ratio else None):
-        remark = "" if "ratio" in given else "read as a ratio, such as an odds ratio"
+    may_be_ratio = is_positive("estimate") and roles & {"low", "t", "z"}
+    conventions = list(_Convention) if may_be_ratio or "ratio" in roles else [_Convention.PLAIN]
+    return [(c, each) for each in sorted({False, is_positive("t", "z")}) for c in conventions]
+
+
+def _read(row: _Row, convention: _Convention, is_unsigned: bool) -> _Reading:
+    given = row.given
+    estimate, se, ratio = given.get("estimate"), given.get("se"), given.get("ratio")
+    limits = (given["low"], given["high"]) if {"low", "high"} <= set(given) else None
+    is_ratio = convention is not _Convention.PLAIN or (ratio and not estimate)
+    if is_ratio and limits:
+        limits = _log(limits[0]), _log(limits[1])
+    # Beside both a coefficient and its ratio, only the interval may be the ratio's.
+    if is_ratio and not (estimate and ratio) and (ratio := ratio or estimate):
         # By the delta method SE(log r) = SE(r) / r, but some programs leave the SE as the log's.
-        for log_se in dict.fromkeys([ratio_range(se, ratio) if se else None, se]):
-            yield _Reading(_log(ratio), log_se, log_limits, df, remark)
+        is_logs = convention is _Convention.RATIO_WITH_LOG_SE
+        estimate, se = _log(ratio), ratio_range(se, ratio) if se and not is_logs else se
+    statistic = given.get("t", given.get("z"))
+    if (is_unsigned or "wald" in row.text) and statistic and estimate and estimate.high < 0:
+        statistic = Interval(-statistic.high, -statistic.low)
+    df = given.get("df", Z if "z" in row.text else ANY_DF)
+    return _Reading(estimate, se, limits, statistic, given.get("p"), df)
 
 
 def _log(values: Interval) -> Interval:
@@ -236,30 +343,30 @@ def _ratio(reading: _Reading) -> Interval | None:
     return ratio_range(reading.estimate, reading.se) if reading.estimate and reading.se else None
 
 
-def _statistic(row: _Row, reading: _Reading) -> Interval | None:
-    printed, ratio = row.given.get("t", row.given.get("z")), _ratio(reading)
+def _statistic(reading: _Reading) -> Interval | None:
+    printed, ratio = reading.statistic, _ratio(reading)
     return ratio.within(printed) if ratio and printed and ratio.meets(printed) else printed or ratio
 
 
 def _checks(row: _Row, reading: _Reading, level: float) -> list[str]:
     """What each possible check finds wrong. One that passes gives an empty string."""
     given, text, checks = row.given, row.text, []
-    name = "t" if "t" in given else "z"
-    if (ratio := _ratio(reading)) and name in given:
-        fault = f"estimate / SE is {_span(ratio)}, not {text[name]}"
-        checks.append("" if ratio.meets(given[name]) else fault)
+    if (ratio := _ratio(reading)) and reading.statistic:
+        fault = f"estimate / SE is {_span(ratio)}, not {text['t' if 't' in given else 'z']}"
+        checks.append("" if ratio.meets(reading.statistic) else fault)
     if "estimate" in given and "ratio" in given:
         fault = f"the ratio {text['ratio']} is not exp({text['estimate']})"
         checks.append("" if _log(given["ratio"]).meets(given["estimate"]) else fault)
-    if (statistic := _statistic(row, reading)) and "p" in given:
+    if (statistic := _statistic(reading)) and reading.p:
         p = p_range(statistic, reading.df)
         test = "z" if reading.df == Z else f"t on {text['df'] if 'df' in given else 'any'} df"
         checks.append(
-            "" if p.meets(given["p"]) else f"{test} gives p of {_span(p)}, not {text['p']}"
+            "" if p.meets(reading.p) else f"{test} gives p of {_span(p)}, not {text['p']}"
         )
-    if reading.limits and (reading.estimate or reading.se or "p" in given):
+    if reading.limits and (reading.estimate or reading.se or reading.p):
         # Unknown df must be the same for the interval and for p.
-        bands = _BANDS_OF_DF if reading.df == ANY_DF else [reading.df]
+        bands = [band for band in _BANDS_OF_DF if band.low >= reading.df.low]
+        bands = bands if reading.df in {ANY_DF, PLAUSIBLE_DF} else [reading.df]
         faults = (_interval_fault(row, replace(reading, df=df), level) for df in bands)
         first = next(faults)
         checks.append(first if first and all(faults) else "")
@@ -275,7 +382,7 @@ def _interval_fault(row: _Row, reading: _Reading, level: float) -> str:
         return f"{interval} runs backwards"
     if not estimate.meets(Interval(low.low, high.high)):
         return f"{interval} leaves out the estimate"
-    if not math.isfinite(low.low + high.high + estimate.low):
+    if reading.is_loose or not math.isfinite(low.low + high.high + estimate.low):
         return ""
     below = Interval(estimate.low - low.high, estimate.high - low.low)
     above = Interval(high.low - estimate.high, high.high - estimate.low)
@@ -284,7 +391,7 @@ def _interval_fault(row: _Row, reading: _Reading, level: float) -> str:
     z, fewest, most = (stdtrit(df, (1 + level) / 2) for df in (math.inf, *reading.df))
     # A program that tests with t may still build its interval with z.
     critical = Interval(z if reading.se or "df" in row.given else most, fewest)
-    statistic = _statistic(row, reading)
+    statistic = _statistic(reading)
     if reading.se:
         wald = Interval(critical.low * reading.se.low, critical.high * reading.se.high)
         is_lopsided = short.high < ARMS.low * wald.low or long.low > ARMS.high * wald.high
@@ -296,7 +403,7 @@ def _interval_fault(row: _Row, reading: _Reading, level: float) -> str:
         if statistic and not implied.meets(statistic):
             return f"{interval} gives a statistic of {_span(implied, 3)}"
         statistic = statistic or implied
-    if statistic and "p" in row.given and not p_range(statistic, reading.df).meets(row.given["p"]):
+    if statistic and reading.p and not p_range(statistic, reading.df).meets(reading.p):
         return f"{interval} does not go with p of {row.text['p']}"
     return ""
 

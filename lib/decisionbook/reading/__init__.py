@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from decisionbook.reading.cells import fold, read_cells
+from decisionbook.reading.cells import read_cells
 from decisionbook.reading.column import Column, Kind
 from decisionbook.reading.files import Source, naming, trial_files
 from decisionbook.reading.options import Account, Values
 from decisionbook.reading.people import LOOKS_LIKE_IDS
+from decisionbook.reading.rows import fold
 from decisionbook.reading.schema import Schema
 from decisionbook.reading.values import refuse
 

@@ -1,34 +1,26 @@
 """Find the header and the rows in one file, and keep the cells of the wanted columns."""
 
-import csv
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import chain, islice, repeat
-from operator import itemgetter
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from decisionbook.errors import InputError
 from decisionbook.reading.files import WORKBOOKS, check_size, open_sheets, open_text, sheet_rows
 from decisionbook.reading.marks import may_mark
+from decisionbook.reading.rows import Body, Row, fold, split, tidy, width_of
 
 ROWS_SEARCHED_FOR_HEADER = 50
-ROWS_AT_ONCE = 200
-LONGEST_CELL = 10_000_000
+ROWS_SAMPLED = 200
 SEPARATORS = ",;\t| "
 # No column of a file has these names, as they start with a space.
-WHOLE_ROW, FIRST_CELL, MARKS = " whole row", " first cell", " marks "
+MARKS, _FIRST_CELL = " marks ", " first cell"
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
-_STRAY_QUOTE = 'has a quotation mark (") that swallows the rows below it; remove the mark'
 _NUMBER = re.compile(r"\s*[-+−]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 
-Row = list[str]
 Wanted = Mapping[str, Sequence[str]]
 
 
@@ -52,17 +44,12 @@ class Cells:
         The numbers of the rows, and the names of the sheets, that hold something and are no data.
     """
 
+    table: pd.DataFrame
     separator: str
-    header: Row = field(default_factory=list)
-    sample: list[Row] = field(default_factory=list)
-    headings: dict[str, str] = field(default_factory=dict)
-    unused: Row = field(default_factory=list)
-    table: pd.DataFrame = field(default_factory=pd.DataFrame)
-    left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-
-    @cached_property
-    def width(self) -> int:
-        return _width(self.header)
+    sample: list[Row]
+    headings: dict[str, str]
+    unused: Row
+    left_out: dict[str, list[str]]
 
 
 def read_cells(file: Path, wanted: Wanted, required: Sequence[str] = ()) -> Cells:
@@ -73,17 +60,15 @@ def read_cells(file: Path, wanted: Wanted, required: Sequence[str] = ()) -> Cell
     """
     check_size(file)
     if file.suffix.lower() not in WORKBOOKS:
-        csv.field_size_limit(LONGEST_CELL)
         with open_text(file) as text:
             top = list(islice(text, ROWS_SEARCHED_FOR_HEADER))
-            separator = max(SEPARATORS, key=lambda each: _header(_split(top, each), wanted)[0])
-            rows = _split(chain(top, text), separator)
-            return _collect(Cells(separator), rows, wanted, required)
+            separator = max(SEPARATORS, key=lambda each: _header(split(top, each), wanted)[0])
+            return _collect(chain(top, text), separator, wanted, required)
     with open_sheets(file) as sheets:
         tops = {s.title: list(islice(sheet_rows(s), ROWS_SEARCHED_FOR_HEADER)) for s in sheets}
         title, header = _sheet_with(tops, wanted)
         sheet = next(sheet for sheet in sheets if sheet.title == title)
-        cells = _collect(Cells(""), sheet_rows(sheet, _width(header)), wanted, required)
+        cells = _collect(sheet_rows(sheet, width_of(header)), "", wanted, required)
     cells.left_out["Sheets not read"] = [name for name in tops if name != title and tops[name]]
     for name, heading in cells.headings.items():
         if not sheet.parent.data_only and cells.table[name].str.startswith("=").any():
@@ -94,37 +79,12 @@ def read_cells(file: Path, wanted: Wanted, required: Sequence[str] = ()) -> Cell
     return cells
 
 
-def tidy(cell: str) -> str:
-    """A cell without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", " ".join(re.sub("[\0\ufeff\u200b]", "", cell).split()))
-
-
-def fold(name: str) -> str:
-    """A column's name, whatever its letter case and spacing."""
-    return tidy(unicodedata.normalize("NFKC", name).casefold().replace("_", " "))
-
-
-def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    # Each file in a joined one may bring its own byte-order mark.
-    lines = map(str.removeprefix, lines, repeat("\ufeff"))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        yield from reader
-    except csv.Error:
-        limit = f"has a cell past the limit of {LONGEST_CELL:,} characters"
-        raise InputError(f"a row above line {reader.line_num} {limit}, or {_STRAY_QUOTE}") from None
-
-
 def _header(rows: Iterable[Row], wanted: Wanted) -> tuple[int, int]:
     """How many of the columns the best row names, and that row's position."""
     names = {fold(h) for name, headings in wanted.items() for h in headings if name[0] != " "}
     top = islice(rows, ROWS_SEARCHED_FOR_HEADER)
     counts = [len(names.intersection(map(fold, filter(None, row)))) for row in top]
     return (max(counts), counts.index(max(counts))) if counts else (0, 0)
-
-
-def _width(header: Row) -> int:
-    return max((at for at, cell in enumerate(header) if cell.strip()), default=0) + 1
 
 
 def _sheet_with(tops: dict[str, list[Row]], wanted: Wanted) -> tuple[str, Row]:
@@ -159,12 +119,13 @@ def _positions(header: Row, wanted: Wanted) -> dict[str, int]:
     return found
 
 
-def _collect(cells: Cells, rows: Iterator[Row], wanted: Wanted, required: Sequence[str]) -> Cells:
-    top = list(islice(rows, ROWS_AT_ONCE))
+def _collect(source: Iterator, separator: str, wanted: Wanted, required: Sequence[str]) -> Cells:
+    """`source` gives a text's lines or a workbook's rows."""
+    top = list(islice(split(source, separator) if separator else source, ROWS_SAMPLED))
     if not any(map(any, top)):
         raise InputError("the file is empty")
     start = _header(top, wanted)[1]
-    header = cells.header = top[start]
+    header = top[start]
     if missing := [name for name in required if name not in _positions(header, wanted)]:
         seen = ", ".join(repr(cell.strip()[:30]) for cell in header[:30])
         seen += f"; if it has another name give --column {missing[0]}=THAT"
@@ -172,93 +133,39 @@ def _collect(cells: Cells, rows: Iterator[Row], wanted: Wanted, required: Sequen
             seen = "no readable names; save it as CSV in UTF-8"
         raise InputError(f"no column named {', '.join(missing)}; row {start + 1} has {seen}")
 
-    body = top[start + 1 :]
-    if len(body) > 1 and "".join(body[1]).startswith('{"ImportId"'):
+    rows, repeats = top[start + 1 :], []
+    if len(rows) > 1 and "".join(rows[1]).startswith('{"ImportId"'):
         # Qualtrics puts each question's wording and its ID under the header.
-        cells.left_out["Rows of headings left out"] += [str(start + 2), str(start + 3)]
-        body[:2] = [], []
-    cells.sample = [row for row in body if any(row) and row != header]
-    if _has_row_names(cells.sample, header):
-        header.insert(0, "")
-    for number, row in enumerate(top[:start], 1):
-        if any(_is_like(row, other) for other in cells.sample[:5]):
+        rows[:2], repeats = [[], []], [start + 2, start + 3]
+    sample = [row for row in rows if any(row) and row != header]
+    if _has_row_names(sample, header):
+        header = ["", *header]
+    above = {number: row for number, row in enumerate(top[:start], 1) if any(row)}
+    for number, row in above.items():
+        if any(_is_like(row, other) for other in sample[:5]):
             raise InputError(f"row {number} looks like data, but the header is in row {start + 1}")
-        cells.left_out["Rows above the header left out"] += [str(number)] * any(row)
 
-    places = _positions(header, wanted)
+    places, body = _positions(header, wanted), Body(header, separator, start + 1, repeats)
     own = [name for name in places if not name.startswith(" ")]
     if len({places[name] for name in own}) < len(own):
         raise InputError(f"one column would have to stand for two of {', '.join(own)}")
-    whole = [row for row in cells.sample if len(row) >= cells.width]
-    for at, (heading, *first_cells) in enumerate(zip(map(tidy, header), *whole, strict=False)):
-        if heading and at not in places.values():
-            cells.unused.append(heading)
-            places |= {MARKS + heading: at} if may_mark(heading, first_cells) else {}
-    cells.headings = {name: tidy(header[at]) for name, at in places.items()}
-    cells.table = _table(cells, chain(body, rows), start + 2, places | {FIRST_CELL: 0})
-    if cells.table.empty:
+    unused = {
+        at: tidy(cell) for at, cell in enumerate(header) if cell and at not in places.values()
+    }
+    for at, heading in unused.items():
+        if may_mark(heading, [row[at] for row in sample if at < len(row)]):
+            places[MARKS + heading] = at
+    table = body.table(rows, source, places | {_FIRST_CELL: 0})
+    if table.empty:
         raise InputError("there are no rows under the header")
-    first = cells.table.pop(FIRST_CELL)
+    first = table.pop(_FIRST_CELL)
     for number, cell in first.iloc[-3:].items():
         if (word := cell.lower().strip(" :")) in _SUMMARIES and cell not in first.iloc[:-3].array:
             raise InputError(f"row {number} ({word}) looks like a summary of the rest; remove it")
-    return cells
-
-
-def _table(cells: Cells, rows: Iterator[Row], start: int, places: dict[str, int]) -> pd.DataFrame:
-    """The chosen columns. Only a row that is unusual at a glance is looked at more closely."""
-    header, width = cells.header, len(cells.header)
-    unusual = {spell(cell) for cell in header for spell in (str, str.lower, str.upper)}
-    unusual |= {"", "END OF FILE"}
-    columns: dict[str, list] = {name: [] for name in [*places, WHOLE_ROW]}
-    numbers: list[int] = []
-    while chunk := list(islice(rows, ROWS_AT_ONCE)):
-        kept, start = range(start, start + len(chunk)), start + len(chunk)
-        lines = list(map("\t".join, chunk))
-        text = "".join(lines)
-        is_plain = set(map(len, chunk)) == {width} and "\n" not in text and "\r" not in text
-        if not (is_plain and unusual.isdisjoint(map(itemgetter(0), chunk))):
-            data = {
-                n: row
-                for n, row in zip(kept, chunk, strict=True)
-                if _is_data(cells, n, row, unusual)
-            }
-            kept, chunk = list(data), list(data.values())
-            lines = list(map("\t".join, chunk))
-        if not header[0]:
-            # A column with no name holds R's or pandas' row numbers, which differ even in a copy.
-            lines = [line.partition("\t")[2] for line in lines]
-        numbers += kept
-        columns[WHOLE_ROW] += map(hash, lines)
-        for name, at in places.items():
-            columns[name] += map(itemgetter(at), chunk)
-    index = pd.Index(np.array(numbers), name="row")
-    hashes = np.array(columns.pop(WHOLE_ROW))
-    return pd.DataFrame(columns, index, dtype=object).assign(**{WHOLE_ROW: hashes})
-
-
-def _is_data(cells: Cells, number: int, row: Row, unusual: set[str]) -> bool:
-    """False for an empty row or a repeat of the header. An error for one that is broken."""
-    header, width = cells.header, cells.width
-    text = "".join(row)
-    if not text.strip():
-        return False
-    if unusual.issuperset(row[:2]):
-        names, found = (list(filter(None, map(fold, each))) for each in (header, row))
-        # Gorilla ends its files with a line of its own.
-        if found in (names, ["end of file"]):
-            cells.left_out["Rows of headings left out"].append(str(number))
-            return False
-        if sorted(found) == sorted(names):
-            raise InputError(f"row {number} is a header in another order; give the files apart")
-    if cells.separator and ("\n" in text or "\r" in text):
-        parts = cells.separator.join(row).splitlines()
-        full_rows = sum(part.count(cells.separator) >= width - 1 for part in parts if part.strip())
-        if full_rows > 1 or len(row) < width:
-            raise InputError(f"row {number} {_STRAY_QUOTE}")
-    if len(row) < width or "".join(row[len(header) :]).strip():
-        raise InputError(f"row {number} has {len(row)} cells, but the header has {width}")
-    return True
+    left_out = {"above the header": above, "as headings": repeats}
+    notes = {f"Left out {why}": [f"row {n}" for n in numbers] for why, numbers in left_out.items()}
+    headings = {name: tidy(header[at]) for name, at in places.items()}
+    return Cells(table, separator, sample, headings, list(unused.values()), notes)
 
 
 def _is_like(row: Row, other: Row) -> bool:

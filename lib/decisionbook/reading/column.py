@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from decisionbook.reading import values
-from decisionbook.reading.cells import tidy
 from decisionbook.reading.codes import (
     FEW_LEVELS,
     MOST_LEVELS,
@@ -19,6 +18,7 @@ from decisionbook.reading.codes import (
 )
 from decisionbook.reading.labels import one_spelling, to_labels
 from decisionbook.reading.options import Account, Option
+from decisionbook.reading.rows import tidy
 from decisionbook.reading.values import holds_numbers, refuse
 
 ID_COLUMNS = ["participant_id", "participant", "subject", "subject_id", "Participant Public ID"]

@@ -6,9 +6,9 @@ import ftfy
 import pandas as pd
 
 from decisionbook.reading import values
-from decisionbook.reading.cells import tidy
 from decisionbook.reading.codes import refuse_suspects
 from decisionbook.reading.options import Account, Option, counted
+from decisionbook.reading.rows import tidy
 from decisionbook.reading.values import as_whole, refuse
 
 # A spreadsheet shows a long number as 2.03E+09, and keeps only 15 digits of any.

@@ -6,12 +6,13 @@ from difflib import get_close_matches
 from itertools import takewhile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from decisionbook.errors import InputError
-from decisionbook.reading.cells import WHOLE_ROW, fold
 from decisionbook.reading.options import Account
-from decisionbook.reading.values import as_whole, refuse
+from decisionbook.reading.rows import WHOLE_ROW, fold
+from decisionbook.reading.values import as_whole, first_rows, refuse
 
 LOOKS_LIKE_IDS = re.compile(
     r"(participant|subject|subj|sub|person|player|student|patient|worker|prolific|sona|ppt?|vp|)"
@@ -128,23 +129,19 @@ def refuse_repeated_keys(keys: pd.DataFrame, row: str) -> None:
 
 def refuse_copies(rows: pd.DataFrame, person: str) -> None:
     """Without a key, equal rows may be equal trials. Refuse those that can only be copies."""
-    if rows[WHOLE_ROW].is_unique:
+    ids = rows[person]
+    codes, first = first_rows(rows[WHOLE_ROW] + first_rows(ids)[0])
+    if len(first) == len(rows):
         return
-    rows = rows[rows[person].notna()]
-    is_copy = rows.duplicated([person, WHOLE_ROW])
-    if not is_copy.any():
-        return
-    originals = rows[~is_copy]
-    is_counted = TRIAL_COUNTER in rows and not originals.duplicated([person, TRIAL_COUNTER]).any()
-    if not is_counted:
+    distance = pd.Series(np.arange(len(rows)) - first[codes], rows.index)
+    is_copy = distance > 0
+    if TRIAL_COUNTER not in rows or rows[~is_copy].duplicated([person, TRIAL_COUNTER]).any():
         # In a copied stretch, each row stands the same distance below its original.
-        place = pd.Series(range(len(rows)), rows.index)
-        distance = place - place.groupby([rows[person], rows[WHOLE_ROW]]).transform("first")
-        stretch = (distance != distance.shift()).cumsum()
-        is_copy &= stretch.groupby(stretch).transform("size") >= LONG_COPY
+        stretch = np.cumsum(distance.diff().to_numpy() != 0)
+        is_copy &= np.bincount(stretch)[stretch] >= LONG_COPY
     refuse(
-        is_copy,
-        rows[person],
+        is_copy & ids.notna(),
+        ids,
         "this trial of {} is an exact copy of an earlier row; remove the copies or, if they are "
         "different trials, add a column that tells them apart",
     )
@@ -166,10 +163,13 @@ def refuse_copied_files(rows: pd.DataFrame, person: str, used: list[str]) -> Non
         return rows.groupby([*{TRIAL_COUNTER, *columns}], dropna=False)[FILE].transform("first")
 
     again = rows.assign(original=first_file(used))[first_file([person]) != rows[FILE]]
-    for (who, file), own in again.groupby([person, FILE]):
-        # Two sessions may well agree in a few different rows, as when every answer is right.
-        if (own.original != file).all() and len(own[used].drop_duplicates()) >= FEWEST_TO_TELL:
-            raise InputError(
-                f"{file} repeats {len(own)} trials of {who} from {own.original.iloc[0]}; remove "
-                'one or, if a column tells the two apart, name it with --where "COL=*"'
-            )
+    copies = again[
+        (again.original != again[FILE]).groupby([again[person], again[FILE]]).transform("all")
+    ]
+    # Two sessions may well agree in a few different rows, as when every answer is right.
+    if len(copies[used].assign(**{person: ""}).drop_duplicates()) >= FEWEST_TO_TELL:
+        who, file, original = copies.iloc[0][[person, FILE, "original"]]
+        raise InputError(
+            f"{file} repeats trials of {who} from {original}; remove one or, if a column tells "
+            'the two apart, name it with --where "COL=*"'
+        )

@@ -11,10 +11,11 @@ import pandas as pd
 
 from decisionbook.errors import InputError
 from decisionbook.reading import marks, people, values
-from decisionbook.reading.cells import MARKS, Cells, fold, read_cells
+from decisionbook.reading.cells import MARKS, Cells, read_cells
 from decisionbook.reading.column import Column, Kind
 from decisionbook.reading.files import Source, naming, short_names, trial_files
 from decisionbook.reading.options import Account, Option, counted, listing
+from decisionbook.reading.rows import fold
 from decisionbook.reading.simulated import ORIGIN, simulated_rows
 
 if TYPE_CHECKING:
@@ -188,9 +189,9 @@ class Reader:
                 twice = people.in_several_files(rows[~rows[people.FILE].isin(self.unnamed)], person)
                 if twice and self.schema.key is not None:
                     raise InputError(f"{person} {next(iter(twice.values()))}")
-        account.people = table[person].dropna().unique().tolist()
+        account.people = pd.Series(table[person].unique()).dropna().tolist()
         needed = [column.name for column in self._present(table) if not column.optional]
-        complete = set(table[person][table[needed].notna().all(axis=1)].unique())
+        complete = set(table[needed].dropna()[person].unique())
         account.note(
             "People with no complete row", (p for p in account.people if p not in complete)
         )

@@ -8,7 +8,8 @@ import pandas as pd
 
 from decisionbook.errors import InputError
 from decisionbook.paths import ROOT
-from decisionbook.reading.cells import fold, read_cells
+from decisionbook.reading.cells import read_cells
+from decisionbook.reading.rows import fold
 from decisionbook.reading.values import as_numbers
 
 ORIGIN, SIMULATED = "origin", "simulated by decisionbook"

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from decisionbook.errors import InputError
-from decisionbook.reading.cells import Cells, fold, tidy
+from decisionbook.reading.cells import Cells
 from decisionbook.reading.marks import ANY, marks_under
 from decisionbook.reading.options import Account, Option, listing
+from decisionbook.reading.rows import fold, tidy
 
 # Only software writes these, so they are missing in any column.
 NO_VALUE = {"", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "<undefined>", "<missing>", "#NULL!"}
@@ -37,14 +38,23 @@ def refuse(wrong: pd.Series, column: pd.Series, cause: str) -> None:
         raise InputError(f"{where}: {cause.replace('{}', shown, 1)}")
 
 
+def first_rows(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's place among the different cells, and the position of the first of each."""
+    codes, _ = pd.factorize(cells.to_numpy())
+    if codes.min(initial=0) < 0:
+        codes, _ = pd.factorize(codes)
+    # Places are given out in order, so a new cell is one that raises the highest so far.
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
 def distinct(cells: pd.Series) -> tuple[np.ndarray, pd.DataFrame]:
     """Each cell's position in a table of the different cells, and that table.
 
     The table has each one's ``text``, its ``number`` if it is one, and how many ``rows`` hold it.
     It is indexed by the first of those rows.
     """
-    codes, _ = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
-    text = cells[~pd.Index(codes).duplicated()].fillna("")
+    codes, first = first_rows(cells)
+    text = cells.iloc[first].fillna("")
     number = as_numbers(text)
     is_odd = number.isna()
     text[is_odd] = [_LIST_OF_ONE.sub(r"\1", tidy(cell)) for cell in text[is_odd]]
@@ -97,7 +107,7 @@ def picked(cells: pd.Series, where: list[Option], account: Account) -> pd.Series
 
 def refuse_thousands(column: pd.Series, cells: Cells) -> None:
     """The mark in a number such as 1.130 must be decimal: by its column, else by its file."""
-    text = "\n".join(["", *column.to_numpy(), ""])
+    text = "\n".join(["", *column.unique(), ""])
 
     def find(number: str, mark: str, within: str = text) -> re.Match | None:
         pattern = rf"\n[ \[]*[-+−–]?{number.replace('MARK', re.escape(mark))}[ \]]*(?=\n)"
