@@ -29,3 +29,12 @@ def test_bad_input_exits_2_with_one_line(tmp_path, capsys):
         "decisionbook: table.csv: no row of headings has two of estimate, SE, t, z, df, p and CI "
         "above numbers\n",
     )
+
+
+def test_the_text_says_how_the_columns_were_read(tmp_path, capsys):
+    (tmp_path / "table.csv").write_text("R2 = 0.31\nterm,B,SE,t,Wert\nage,1.0,0.5,2.0,0.3\n")
+    assert main(["check", str(tmp_path / "table.csv")]) == 0
+    text = capsys.readouterr().out
+    assert text.startswith("Line 2: B as estimate, SE as se, t as t, Wert as unknown")
+    assert text.endswith("Lines of numbers passed over:\n    1  R2 = 0.31\n")
+    assert main(["check", str(tmp_path / "table.csv"), "--n-obs", "30"]) == 2

@@ -4,7 +4,9 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +14,7 @@ import pytest
 
 from decisionbook.errors import BuildError
 from decisionbook.paths import EXAMPLES, ROOT
+from decisionbook.site import builder
 from decisionbook.site.chapters import Chapter, Outputs
 
 PROGRAM = Path(sys.executable).with_name("decisionbook")
@@ -65,6 +68,7 @@ def test_a_kernel_that_starts_after_the_stop_runs_nothing_and_leaves_no_tracebac
     (tmp_path / "page.md").write_text(FIGURE)
     code = """
 import pathlib
+from decisionbook.site import builder
 from decisionbook.site.chapters import Chapter, Kernels
 kernels = Kernels()
 kernels.stop()
@@ -117,3 +121,35 @@ def test_a_stopped_build_clears_up_after_itself_and_after_a_killed_one(tmp_path,
     assert "Traceback" not in log
     assert not list(tmp_path.glob("site/*"))
     assert set(tmp_path.glob("temporary/**/*")) <= outside
+
+
+def test_a_pipe_in_a_windows_code_page_gets_greek_letters():
+    command = [PROGRAM, "strategies", EXAMPLES / "simulated_approach_avoid.csv"]
+    result = subprocess.run(
+        command, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert "ΔBIC" in result.stdout.decode()
+
+
+def test_a_second_build_into_one_folder_waits_for_the_first(tmp_path, monkeypatch, capsys):
+    first_has_begun, order = threading.Event(), []
+
+    def run(root, work, environment, out):
+        (scratch,) = out.glob(".new-*")
+        order.append("begun")
+        first_has_begun.set()
+        while order == ["begun"] and "Waiting" not in capsys.readouterr().err:
+            time.sleep(0.01)
+        (scratch / "html").mkdir()
+        (scratch / "html/index.html").write_text(str(len(order)))
+        order.append("done")
+        return scratch / "html"
+
+    monkeypatch.setattr(builder, "_run_jupyter_book", run)
+    monkeypatch.setattr(builder, "WORK", tmp_path / "work")
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(builder.build, tmp_path / "site")
+        assert first_has_begun.wait(60)
+        assert builder.build(tmp_path / "site") == first.result()
+    assert order == ["begun", "done"] * 2
+    assert (tmp_path / "site/index.html").read_text() == "3"

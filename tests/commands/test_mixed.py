@@ -116,3 +116,52 @@ def test_the_missed_trials_of_the_gambles_data_are_refused(capsys, shared_data):
     file = shared_data / "tom2007/sub-01/func/sub-01_task-mixedgamblestask_run-01_events.tsv"
     assert main(["mixed", str(file), "respcat ~ gain + (1 | loss)", "--family=binomial"]) == 2
     assert "-1 (" in capsys.readouterr().err
+
+
+def test_the_result_begins_with_what_was_read(mixed, capsys):
+    arguments = [
+        FILE,
+        "y ~ reward + (1 | participant)",
+        "--column=y=rating",
+        "--where=group=patient",
+    ]
+    account = mixed(*arguments)["input"]
+    patients = pd.read_csv(FILE).query("group == 'patient'")
+    assert (account["rows"], account["people"]) == (len(patients), [*patients.participant.unique()])
+    assert main(["mixed", *map(str, arguments)]) == 0
+    text = capsys.readouterr().out
+    assert text.startswith(f"Read {len(patients)} simulated rows of 12 participants")
+    assert (
+        f"Left out by --where group=patient: {648 - len(patients)} rows (all those of P01" in text
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "term", "estimate"),
+    [
+        (
+            [
+                "gorilla.csv",
+                "Correct ~ condition + (1 | Participant Private ID)",
+                "--family=binomial",
+                "--where",
+                "Zone Type=response_keyboard",
+            ],
+            "conditionhard",
+            -1.40,
+        ),
+        (
+            ["zero_rt.csv", "Stim.RT ~ Condition + (1 | Subject)", "--missing", "Stim.RT=0"],
+            "Conditionhard",
+            68,
+        ),
+    ],
+)
+def test_real_layouts_stop_and_then_give_lme4s_answer(
+    mixed, cases, capsys, arguments, term, estimate
+):
+    file, *rest = arguments
+    assert main(["mixed", str(cases / "field/exports" / file), *rest[:-2]]) == 2
+    assert rest[-1] in capsys.readouterr().err
+    rows = mixed(cases / "field/exports" / file, *rest)["coefficients"]
+    assert (rows[1]["term"], rows[1]["estimate"]) == (term, approx(estimate, rel=0.01))

@@ -23,7 +23,7 @@ def run(tmp_path, capsys):
 
 def test_the_example_gives_trials_fits_and_group_tests(run):
     status, out, _ = run(EXAMPLE.read_text(), "--json")
-    result = {name: pd.DataFrame(rows) for name, rows in json.loads(out).items() if name != "task"}
+    result = {n: pd.DataFrame(r) for n, r in json.loads(out).items() if isinstance(r, list)}
     touches = pd.read_csv(EXAMPLE)
     counts = touches.groupby(["subject", "trial"], sort=False).size() - 1
     assert status == 0
@@ -82,3 +82,19 @@ def test_printed_means_keep_the_costs_apart(run):
     content = HEADER + "a,1,95,1,0,0,0,1\na,1,95,1,1,99,0,1\na,2,95,5,0,0,0,1\n"
     rows = [line.split()[:3] for line in run(content)[1].splitlines() if line.split()[:1] == ["a"]]
     assert [[float(cell) for cell in row[1:]] for row in rows[:2]] == [[1, 1], [5, 0]]
+
+
+def test_the_reference_group_is_named_or_asked_for(run):
+    content = EXAMPLE.read_text().replace(",Control,", ",young,")
+    status, _, error = run(content)
+    assert status == 2 and "--reference" in error
+    assert "ALE against young" in run(content, "--reference", "Young")[1]
+    assert run(HEADER + "a,1,95,1,0,0,0,1\n", "--reference", "young")[0] == 2
+
+
+def test_trial_numbers_may_start_again_in_each_block(run):
+    touches = pd.read_csv(EXAMPLE)
+    touches["trial"] = touches.groupby("subject").trial.rank(method="dense").astype(int)
+    blocks = touches.assign(block=(touches.trial - 1) // 5, trial=(touches.trial - 1) % 5 + 1)
+    whole, by_block = (run(rows.to_csv(index=False), "--json")[1] for rows in (touches, blocks))
+    assert json.loads(by_block) == json.loads(whole)

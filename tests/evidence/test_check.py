@@ -56,6 +56,59 @@ Intercept 39.77 (10.26) 3.88 91 < .001 [19.40, 60.15]
 Group 2 11.18 (14.51) 0.77 91 .443 [−17.63, 40.00]
 Reward 8.93 (1.60) 5.59 91 < .001 [5.76, 12.10]
 """,
+    "Markdown": """| | **Term** | *b* | *SE* | *t* | Pr(>&#124;t&#124;) |
+|---|:--|--:|--:|--:|--:|
+| 1 | `(Intercept)` | **39.77** | **10.26** | 3.88 | <0.001 |
+| 2 | _group_ | 11.18 | 14.51 | 0.77 | 0.443 |
+| 3 | reward | **8.93**\\*\\*\\* | 1.60 | 5.59 | **&lt;0.001** |
+
+| Group | N | Age | Score | Trials | Mood |
+|---|---|---|---|---|---|
+| control | 30 | 24.1 | 11.2 | 120 | 7 |
+""",
+    "LaTeX": r"""\begin{tabular}{lrrrrr}
+\toprule
+ & $\beta$ & \textit{SE} & \multicolumn{2}{c}{95\% CI} & Pr($>$$|$t$|$) \\ \midrule
+(Intercept) & 39.77$^{***}$ & 10.26 & 19.40 & 60.15 & \textless .001 \\
+group\_2 & 11.18 & 14.51 & $-$17.63 & 40.00 & .443 \\
+reward & \textbf{8.93} & 1.60 & 5.76 & 12.10 & $2.3 \times 10^{-7}$ \\
+\bottomrule
+\end{tabular}
+""",
+    "brms": """Regression Coefficients:
+          Estimate Est.Error l-95% CI u-95% CI Rhat Bulk_ESS Tail_ESS
+Intercept    39.77     10.26    19.40    60.15 1.00     2100     1800
+group2       11.18     14.51   -17.63    40.00 1.00     2300     1700
+reward        8.93      1.60     5.76    12.10 1.01     2500     1900
+""",
+    "SPSS": """Model\t\tUnstandardized Coefficients\t\tStandardized Coefficients\tt\tSig.
+\t\tB\tStd. Error\tBeta\t\t
+1\t(Constant)\t39.774\t10.257\t\t3.878\t.000
+\tgroup\t11.183\t14.506\t.240\t.771\t.443
+\treward\t8.931\t1.596\t.380\t5.594\t.000
+""",
+    "SPSS, collapsed": """Model\tUnstandardized Coefficients\tStandardized Coefficients\tt\tSig.\t95.0% CI
+B\tStd. Error\tBeta\tLower Bound\tUpper Bound
+1\t(Constant)\t39.774\t10.257\t\t3.878\t.000\t19.401\t60.147
+group\t11.183\t14.506\t.240\t.771\t.443\t-17.631\t39.997
+reward\t8.931\t1.596\t.380\t5.594\t.000\t5.760\t12.102
+""",
+    "SPSS, logistic": """\t\tB\tS.E.\tWald\tdf\tSig.\tExp(B)
+Step 1a\tgroup\t1.725\t.815\t4.478\t1\t.034\t5.612
+\treward\t1.854\t.431\t18.531\t1\t.000\t6.385
+\tConstant\t-.426\t.503\t.715\t1\t.398\t.653
+""",
+    "Stata": """      choice | Coefficient  Std. err.      z    P>|z|     [95% conf. interval]
+-------------+----------------------------------------------------------------
+       group |
+    patient  |   1.724947   .8151020     2.12   0.034     .1273764    3.322518
+             |
+      reward |   1.853995   .4306790     4.30   0.000     1.009880    2.698110
+-------------+----------------------------------------------------------------
+       _cons |  -.4256530   .5033490    -0.85   0.398    -1.412199    .5608929
+------------------------------------------------------------------------------
+LR test vs. logistic model: chibar2(01) = 1.21        Prob >= chibar2 = 0.1357
+""",
     "two to a column": """Variable;OR (95% CI);p-value
 Intercept;0,65 (0,24–1,75);0,398
 Group;5,61 (1,14–27,73);0,034
@@ -205,3 +258,68 @@ def test_the_shared_cases(cases):
         "ns.csv": "unchecked",
         "negp.csv": "inconsistent",
     }
+
+
+def test_how_each_column_was_read_and_what_was_passed_over(check):
+    rows = check(PRINTOUTS["Stata"] + "\n" + PRINTOUTS["Markdown"])
+    assert rows.line.tolist() == [4, 6, 8, 14, 15, 16]
+    first, second = rows.attrs["tables"]
+    assert [column["read_as"] for column in second["columns"]] == ["estimate", "se", "t", "p"]
+    assert first["columns"][1] == {"heading": "Std. err.", "read_as": "se"}
+    assert [each["line"] for each in rows.attrs["passed_over"]] == [10, 20]
+
+
+@pytest.mark.parametrize("separator", [",", "  "])
+@pytest.mark.parametrize("place", range(1, 5))
+def test_a_column_of_numbers_under_an_unknown_heading_leaves_its_rows_unchecked(
+    check, separator, place
+):
+    header, row = ["term", "estimate", "se", "z", "p"], ["a", "0.50", "0.20", "2.50", "0.012"]
+    header[place] = "Wert"
+    rows = check("\n".join(map(separator.join, [header, row])))
+    assert rows[["term", "verdict"]].to_numpy().tolist() == [["a", "unchecked"]]
+    assert "Wert" in rows.reason.item()
+
+
+@pytest.mark.parametrize(
+    ("text", "verdicts", "remark"),
+    [
+        ("B,SE,z\n2.10,0.30,7.00\n1.50,0.20,2.03\n0.90,0.30,3.00", "cic", "estimate / SE"),
+        ("B,SE,z\n2.10,0.30,5.19\n1.50,0.20,3.04", "cc", "read as a ratio"),
+        ("B,SE,z\n0.40,0.20,2.00\n-0.60,0.20,3.00", "cc", "no sign"),
+        ("B,SE,z\n-0.40,0.20,-2.00\n-0.60,0.20,3.00", "ci", "estimate / SE"),
+        ("B,SE,t\n-23.1,5.58,-4.140\n-138.3,15.50,-8.936", "cc", ""),
+        ("B,SE,t\n-23.1,5.58,-4.140\n-138.3,15.51,-8.936", "ci", "estimate / SE"),
+        ("t,p\n2.00,0.05\n-10.00,0.06", "cc", "fewer than 5 df"),
+        ("t,df,p\n3.00,90,0.001\n0.36,90,0.93\nP value adjustment: tukey", "iu", "adjustment"),
+        ("Bootstrap\nB,lower,upper,p\n0.9,0.2,0.5,0.01\n0.310,0.150,0.490,<2e-16", "iu", "Bootstrap"),
+        ("ratio,SE,null,z\n2.00,0.50,1,2.77\n2.00,0.50,3,-1.62", "cu", "against 3"),
+        ("B,SE,Wald,df,p\n1.0,0.5,4.00,1,0.046\n,,9.21,2,0.010", "cu", "χ² or F"),
+        ("B,SE,z,lower\n1.0,0.5,2.0,5.0", "u", "only one limit"),
+        ("Term | B | SE | z\n1|2 | -1.20 | 0.31 | -3.87", "c", ""),
+    ],
+)
+def test_one_reading_serves_a_whole_table(check, text, verdicts, remark):
+    rows = check(text)
+    assert "".join(rows.verdict.str[0]) == verdicts
+    assert remark in rows.reason.iloc[min(1, len(rows) - 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("reward   0.372***\n         (0.104)\n\nObservations 60\n", "stargazer"),
+        ("<table><tr><td>B</td><td>SE</td></tr></table>", "HTML"),
+    ],
+)
+def test_a_layout_that_we_do_not_read_is_named(check, text, cause):
+    with pytest.raises(InputError, match=cause):
+        check(text)
+
+
+def test_the_shared_tables_from_the_field(cases):
+    files = [file for file in (cases / "field/tables").iterdir() if file.stem != "stargazer"]
+    for file in files:
+        verdicts = check_table(file).verdict
+        assert (verdicts == "inconsistent").sum() == ("typo" in file.stem), file.name
+        assert (verdicts == "unchecked").sum() == (file.stem in {"bootstrap_p", "emmeans_tukey"})

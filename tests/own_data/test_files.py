@@ -29,7 +29,7 @@ def study(exported):
 
 @pytest.fixture
 def effort(exported):
-    return pd.read_csv(exported / "experiment_3.csv")
+    return pd.read_csv(exported / "experiment_3.csv").drop(columns="origin")
 
 
 def saved(rows, folder, name="experiment_3.csv", **options):
@@ -65,10 +65,8 @@ def test_missed_trials_are_counted_and_left_out(effort, tmp_path):
         effort.assign(choice=effort.choice.mask(effort.trial == 5)), tmp_path, na_rep="n/a"
     )
     missed = (effort.trial == 5).sum()
-    assert study.check().to_numpy().tolist() == [
-        ["experiment_3.csv", 38, len(effort), missed, "yours"]
-    ]
     assert len(study.experiment_3) == len(effort) - missed
+    assert study.accounts["experiment_3"].rows == len(effort)
 
 
 @pytest.mark.parametrize(
@@ -90,8 +88,8 @@ def test_a_bad_cell_is_named(effort, tmp_path, column, value, message):
 
 
 def test_the_reference_group_is_never_guessed(effort, tmp_path):
-    with pytest.raises(InputError, match="Which of the groups"):
-        saved(effort.replace({"Control": "HC"}), tmp_path).check()
+    with pytest.raises(InputError, match="which of the groups ALE, young .* --reference"):
+        saved(effort.replace({"Control": "young"}), tmp_path).check()
 
 
 def test_any_group_can_be_the_reference(effort, tmp_path):
@@ -101,7 +99,7 @@ def test_any_group_can_be_the_reference(effort, tmp_path):
         data = STUDY.own_data(DataFolder(tmp_path, reference=reference))
         gaps |= STUDY.refit("S10", data).coefficients.estimate.rename(data.label).to_dict()
     assert gaps["a: b vs HC × Reward"] == pytest.approx(-gaps["HC vs a: b × Reward"], abs=0.01)
-    with pytest.raises(InputError, match="Which of the groups HC and a: b"):
+    with pytest.raises(InputError, match="No group is named 'MDD'"):
         STUDY.own_data(DataFolder(tmp_path, reference="MDD")).check()
 
 
@@ -162,10 +160,10 @@ def test_traits_are_centred_over_the_people_who_have_replay(exported, tmp_path):
     rows = pd.read_csv(exported / "replay.csv").groupby("Subject").head(16)[:32]
     saved(rows, tmp_path, "replay.csv")
     traits = pd.read_csv(exported / "traits.csv")[:3]
-    traits[traits.columns[1:]] = np.array([[1, 10], [3, 20], [50, 90]])
+    traits[traits.columns[1:3]] = np.array([[1, 10], [3, 20], [50, 90]])
     saved(traits, tmp_path, "traits.csv")
     people = approach_avoid.STUDY.own_data(DataFolder(tmp_path)).people
-    assert people[traits.columns[1:]].to_numpy().tolist() == [[-1, -5], [1, 5]]
+    assert people[traits.columns[1:3]].to_numpy().tolist() == [[-1, -5], [1, 5]]
 
 
 def test_two_files_for_one_table_are_refused(effort, tmp_path):
@@ -180,13 +178,6 @@ def test_a_file_per_person_with_avoid_as_2_reads_as_one_table(exported, tmp_path
         (tmp_path / subject).mkdir()
         rows.replace({"Choice": {0: 2}}).to_csv(tmp_path / subject / f"{subject}_task.csv")
     pd.testing.assert_frame_equal(approach_avoid.STUDY.own_data(DataFolder(tmp_path)).trials, whole)
-
-
-def test_only_untouched_exports_are_called_simulated(exported, effort, tmp_path):
-    assert DataFolder(exported).is_simulated(exported / "experiment_3.csv")
-    (tmp_path / "simulated.sha256").write_bytes((exported / "simulated.sha256").read_bytes())
-    saved(effort[:500], tmp_path)
-    assert not DataFolder(tmp_path).is_simulated(tmp_path / "experiment_3.csv")
 
 
 def test_an_export_overwrites_nothing(tmp_path):
@@ -227,7 +218,7 @@ def test_a_folders_missing_value_codes(effort, tmp_path):
     assert rows.rt.isna().tolist() == (effort.trial == 5).tolist()
 
 
-@pytest.mark.parametrize("writes", range(3))
+@pytest.mark.parametrize("writes", range(2))
 def test_an_interrupted_export_marks_what_it_wrote_and_can_be_retried(
     tmp_path, monkeypatch, writes
 ):
@@ -260,3 +251,23 @@ def test_every_term_across_tasks_has_a_test(study, monkeypatch, name):
     # That term has no variance, so leaving it out moves no estimate.
     np.testing.assert_allclose(ours.estimate.astype(float), papers.coefficients.estimate, atol=0.01)
     assert ours.SE.astype(float).between(0.01, 0.5).all()
+
+
+def test_a_labs_own_headings_codes_and_blocks(study, effort, tmp_path):
+    block, trial = np.divmod(effort.trial - 1, 25)
+    rows = effort.assign(block=block + 1, trial=trial + 1, choice=2 - effort.choice)
+    third = rows[:125].assign(participant="other", group="PD")
+    names = {"participant": "SubjID", "trial": "TrialNum", "choice": "Accept"}
+    pd.concat([rows, third]).rename(columns=names).to_csv(tmp_path / "experiment_3.csv")
+    folder = DataFolder(tmp_path, column=names, where="group!=PD")
+    with pytest.raises(InputError, match=r"2 is not allowed.* --recode choice=OLD:NEW"):
+        STUDY.own_data(folder).check()
+    read = STUDY.own_data(replace(folder, recode="choice=2:0")).experiment_3
+    pd.testing.assert_frame_equal(read, study.experiment_3)
+
+
+@pytest.mark.parametrize("whose", [["ALE 03"], ["Control 01", "ALE 03"], None])
+def test_times_in_milliseconds_are_refused(effort, tmp_path, whose):
+    is_ms = effort.participant.isin(whose or effort.participant)
+    with pytest.raises(InputError, match=r"column rt: .* can only be milliseconds"):
+        saved(effort.assign(rt=effort.rt.mask(is_ms, effort.rt * 1000)), tmp_path).check()

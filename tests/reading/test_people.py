@@ -7,7 +7,9 @@ from decisionbook.paths import EXAMPLES
 from decisionbook.reading import read_table
 from decisionbook.reading.people import ids_from_names
 
-OFFERS = pd.read_csv(EXAMPLES / "simulated_offers.csv")
+pytestmark = pytest.mark.filterwarnings("ignore:Read ")
+
+OFFERS = pd.read_csv(EXAMPLES / "simulated_offers.csv").drop(columns="origin")
 COLUMNS = ["participant", "group", "reward", "rating"]
 
 
@@ -82,7 +84,7 @@ def test_a_bad_cell_is_found_by_its_file_and_no_spreadsheet_is_left_out(tmp_path
     with pytest.raises(InputError, match=r"row 2 of P25\.csv, column rating: 'high'"):
         read(tmp_path)
     (tmp_path / "P25.csv").rename(tmp_path / "P25.xls").write_bytes(bytes(range(256)))
-    with pytest.raises(InputError, match=r"P25\.xls: this is an old Excel workbook"):
+    with pytest.raises(InputError, match=r"P25\.xls: we do not read \.xls files"):
         read(tmp_path)
 
 

@@ -10,6 +10,8 @@ import pytest
 from decisionbook.errors import InputError
 from decisionbook.reading import files, read_table
 
+pytestmark = pytest.mark.filterwarnings("ignore:Read ")
+
 CLEAN = "subject,group,rt\n007,Contrôle,1.5\n008,ALE,-0.25\n009,ALE,NA\n"
 
 
@@ -127,7 +129,7 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("suffix", [".xls", ".ods", ".mat", ".sav", ".csv.gz", ".json"])
 def test_a_format_that_we_do_not_read_is_named(tmp_path, suffix):
-    with pytest.raises(InputError, match=r"this is an? [\w ]+, which we do not read; save it as"):
+    with pytest.raises(InputError, match=r"we do not read \.\w+ files; save it as"):
         read(tmp_path, bytes(range(256)) * 4, f"trials{suffix}")
 
 
@@ -152,7 +154,7 @@ TIMES = list(range(300, 2000, 100))
 )
 def test_a_missing_value_code_stops_the_run_until_it_is_explained(tmp_path, others, code):
     cells = [f"{code}.0", *others]
-    with pytest.raises(InputError, match=f"row 2, column rt: {code} is far .* --missing {code}"):
+    with pytest.raises(InputError, match=f"row 2, column rt: {code} is far .* --missing rt={code}"):
         column(tmp_path, cells)
     for missing in (str(code), f"RT={code}"):
         np.testing.assert_array_equal(column(tmp_path, cells, missing=[missing]), [np.nan, *others])
@@ -231,7 +233,7 @@ def test_far_off_cells_cost_no_memory(tmp_path, workbook):
 
 
 def test_unused_columns_cost_no_memory(tmp_path):
-    rows = (f"{n % 20},a,{n}," + ",".join(f"{n}.{m}" for m in range(250)) for n in range(4000))
+    rows = (f"{n % 20},a,{n}," + ",".join(f"{n}.{m}" for m in range(250)) for n in range(16_000))
     (tmp_path / "wide.csv").write_text("\n".join(["subject,group,rt" + ",x" * 250, *rows]))
     megabytes = (tmp_path / "wide.csv").stat().st_size / 1e6
     assert peak_megabytes(lambda: read_table(tmp_path / "wide.csv", ["rt"])) < megabytes

@@ -25,7 +25,8 @@ def to_labels(seen: pd.DataFrame, name: str, account: Account) -> pd.Series:
     """The labels, with the missing ones empty, or an error where one may not be what it seems."""
     is_missing = seen.text.isin(values.NO_VALUE)
     is_doubtful = values.is_blank(seen) & ~is_missing
-    is_common = 2 * seen.rows >= seen.rows[~is_missing & ~is_doubtful].median()
+    rows = seen.rows.groupby(seen.text).transform("sum")
+    is_common = 2 * rows >= rows[~is_missing & ~is_doubtful].median()
     # R writes NA for a missing label, so it is the one word that being common does not settle.
     is_na = seen.text == "NA"
     is_missing |= is_na & ~is_common
@@ -34,7 +35,7 @@ def to_labels(seen: pd.DataFrame, name: str, account: Account) -> pd.Series:
     blanked = seen[is_missing & (seen.text != "")]
     listed = [f"{each.text} ({counted(each.rows, 'cell')})" for each in blanked.itertuples()]
     account.note(f"Taken as missing in {name}", listed)
-    account.note(f"Taken as a level of {name}", seen.text[is_doubtful & ~is_missing])
+    account.note(f"Taken as a level of {name}", seen.text[is_doubtful & ~is_missing].unique())
 
     labels = seen.text.map(tidy).mask(is_missing).rename(name)
     refuse(

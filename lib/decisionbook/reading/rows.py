@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice, repeat
 
 import numpy as np
@@ -31,6 +32,7 @@ def tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", " ".join(re.sub("[\0\ufeff\u200b]", "", cell).split()))
 
 
+@lru_cache(maxsize=1024)
 def fold(name: str) -> str:
     """A column's name, whatever its letter case and spacing."""
     return tidy(unicodedata.normalize("NFKC", name).casefold().replace("_", " "))
@@ -85,7 +87,11 @@ class Body:
         return pd.concat(parts).rename_axis("row")
 
     def _is_regular(self, lines: list[str], text: str) -> bool:
-        gaps, quoted, small = len(self.header) - 1, "".join(f"{text}\n".split('"')[1::2]), text.lower()
+        gaps, quoted, small = (
+            len(self.header) - 1,
+            "".join(f"{text}\n".split('"')[1::2]),
+            text.lower(),
+        )
         return (
             set(map(str.count, lines, repeat(self.mark))) == {gaps}
             and not ({self.mark, "\n"} & set(quoted) or self.mark == " " or _GORILLAS_END in text)

@@ -38,7 +38,8 @@ def simulated_rows(table: pd.DataFrame) -> pd.Series:
 def _holds(columns: dict[str, pd.Series], rows: pd.DataFrame) -> bool:
     """Whether the columns have all these rows, by ID and to the digits that a spreadsheet keeps."""
     person, shared = rows.columns[0], [name for name in rows if name in columns]
-    if person not in columns or 2 * len(shared) <= rows.shape[1]:
+    # IDs, groups and trial numbers alone could be anybody's.
+    if person not in columns or len(shared) < 0.75 * rows.shape[1]:
         return False
     theirs = pd.DataFrame(columns)[shared][columns[person].isin(rows[person])]
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -69,8 +69,8 @@ def build(
     options = {name: value for name, value in options.items() if value}
     if data is None and options:
         raise InputError(f"--{min(options)} describes your files, so give --data")
-    # Every build of the book itself works in one folder.
-    with _turn_at(out), _turn_at(out if data else WORK), _scratch_in(out) as scratch:
+    # Every build of the book itself also works in one folder.
+    with _turn_at(out), nullcontext() if data else _turn_at(WORK), _scratch_in(out) as scratch:
         root, work = ROOT, WORK
         if data is not None:
             # These load the whole library, which the book's own build leaves to Sphinx.
@@ -87,7 +87,7 @@ def build(
 @contextmanager
 def _turn_at(folder: Path) -> Iterator[None]:
     """Wait until no other build uses the folder. The system frees a killed build's lock."""
-    lock = FileLock(WORK.parent / "locks" / sha256(bytes(folder)).hexdigest(), is_singleton=True)
+    lock = FileLock(WORK.parent / "locks" / sha256(bytes(folder)).hexdigest())
     try:
         lock.acquire(blocking=False)
     except Timeout:

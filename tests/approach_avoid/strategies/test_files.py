@@ -1,7 +1,12 @@
 import pandas as pd
 import pytest
 
-from decisionbook.approach_avoid.strategies import read_protocols, read_trials
+from decisionbook.approach_avoid.strategies import (
+    Cohort,
+    fit_strategies,
+    read_protocols,
+    read_trials,
+)
 from decisionbook.errors import InputError
 
 HEADER = "Subject,Forced,nCombo,P,nV_1,nV_2,Choice,Transition"
@@ -85,5 +90,50 @@ def test_psychopys_id_column_and_instruction_rows(write, tmp_path):
     clean = read_trials(write(FORCED, FREE))[0]
     header = HEADER.replace("Subject", "participant")
     (tmp_path / "raw.csv").write_text("\n".join([header, "007,,,,,,,", FORCED, FREE]))
-    trials, missed = read_trials(tmp_path / "raw.csv")
+    with pytest.warns(UserWarning, match="Left out as they hold no trial: 1 row"):
+        trials, missed = read_trials(tmp_path / "raw.csv")
     assert (trials.to_dict("list"), missed) == (clean.to_dict("list"), 0)
+
+
+@pytest.fixture(scope="module")
+def played():
+    """Two people, with a practice block and ten more, in each of which trials count from 1."""
+    return Cohort().trials.query("Subject < 'sim03'").drop(columns="ExpTrial", errors="ignore")
+
+
+@pytest.mark.parametrize(
+    "numbering",
+    [
+        lambda rows: rows,
+        lambda rows: rows.assign(Block="run-" + rows.Block.astype(str), Practice=rows.Practice > 0),
+        lambda rows: rows.drop(columns=["Block", "Practice"]).assign(Trial=range(len(rows))),
+    ],
+    ids=["by block", "in words", "counted on"],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_rows_order_does_not_matter_if_trials_are_numbered(played, tmp_path, numbering, seed):
+    shuffled = numbering(played).sample(frac=1, random_state=seed)
+    shuffled.to_csv(tmp_path / "shuffled.csv")
+    trials = read_trials(tmp_path / "shuffled.csv")[0].sort_values("Subject", kind="stable")
+    assert trials.to_dict("list") == played[trials.columns].to_dict("list")
+    for protocol in read_protocols(tmp_path / "shuffled.csv"):
+        own = played[played.Subject == protocol.Subject.iloc[0]]
+        assert protocol.to_dict("list") == own[protocol.columns].to_dict("list")
+
+
+def test_a_sorted_table_in_python_has_the_same_fits(played):
+    tables = (played[:192], played[:192].sort_values("P"))
+    ordered, by_chance = (fit_strategies(table).fits.nll.tolist() for table in tables)
+    assert by_chance == ordered
+
+
+def test_an_order_that_cannot_be_known_is_refused(played, tmp_path):
+    named = played.assign(Block=played.Block.map(lambda number: "ZYXWVUTSRQP"[number]))
+    named.to_csv(tmp_path / "named.csv")
+    assert read_trials(tmp_path / "named.csv")[0].P.tolist() == played.P.tolist()
+    named[::-1].to_csv(tmp_path / "named.csv")
+    with pytest.raises(InputError, match="the blocks need numbers"):
+        read_trials(tmp_path / "named.csv")
+    played.assign(Trial=played.Trial.mask(played.index == 40)).to_csv(tmp_path / "gap.csv")
+    with pytest.raises(InputError, match="row 42, column Trial: it is empty"):
+        read_trials(tmp_path / "gap.csv")

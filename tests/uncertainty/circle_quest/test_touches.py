@@ -72,5 +72,6 @@ def test_no_route_pools_the_observer_shown_with_the_observer_hidden(tmp_path):
     touches.to_csv(tmp_path / "touches.csv", index=False)
     own = STUDY.own_data(DataFolder(tmp_path))
     assert len(own.experiment_1) == 8 * 12
-    left_out = own.check().filter(like="observer was shown")
-    assert left_out.squeeze() == touches["observer_shown"].sum()
+    own.check()
+    shown = f"{touches['observer_shown'].sum():.0f} rows"
+    assert own.accounts["touches"].notes == {"Left out as the observer was shown": [shown]}
