@@ -292,7 +292,11 @@ def test_a_column_of_numbers_under_an_unknown_heading_leaves_its_rows_unchecked(
         ("B,SE,t\n-23.1,5.58,-4.140\n-138.3,15.51,-8.936", "ci", "estimate / SE"),
         ("t,p\n2.00,0.05\n-10.00,0.06", "cc", "fewer than 5 df"),
         ("t,df,p\n3.00,90,0.001\n0.36,90,0.93\nP value adjustment: tukey", "iu", "adjustment"),
-        ("Bootstrap\nB,lower,upper,p\n0.9,0.2,0.5,0.01\n0.310,0.150,0.490,<2e-16", "iu", "Bootstrap"),
+        (
+            "Bootstrap\nB,lower,upper,p\n0.9,0.2,0.5,0.01\n0.310,0.150,0.490,<2e-16",
+            "iu",
+            "Bootstrap",
+        ),
         ("ratio,SE,null,z\n2.00,0.50,1,2.77\n2.00,0.50,3,-1.62", "cu", "against 3"),
         ("B,SE,Wald,df,p\n1.0,0.5,4.00,1,0.046\n,,9.21,2,0.010", "cu", "χ² or F"),
         ("B,SE,z,lower\n1.0,0.5,2.0,5.0", "u", "only one limit"),
@@ -323,3 +327,11 @@ def test_the_shared_tables_from_the_field(cases):
         verdicts = check_table(file).verdict
         assert (verdicts == "inconsistent").sum() == ("typo" in file.stem), file.name
         assert (verdicts == "unchecked").sum() == (file.stem in {"bootstrap_p", "emmeans_tukey"})
+
+
+@pytest.mark.parametrize("df", ["3748", "3.748", "3 748"])
+def test_decimal_commas_beside_thousands_and_a_typed_bound(check, df):
+    rows = check(
+        f"term;B;SE;t;df;p\na;-0,423;0,323;-1,31;{df};0,19\nb;-2,73;0,313;-8,72;{df};<0.0001"
+    )
+    assert rows.verdict.tolist() == ["consistent"] * 2

@@ -21,7 +21,7 @@ def text(site, page):
 def test_building_from_the_export_gives_the_cohorts_own_fits(exported, tmp_path):
     assert main(["build", str(tmp_path), "--data", str(exported)]) == 0
     ledger = pd.read_csv(tmp_path / "ledger.csv").fillna({"column": ""})
-    assert set(ledger.basis) == {"own data"} and ledger.verdict.isna().all()
+    assert set(ledger.basis) == {"simulated data"} and ledger.verdict.isna().all()
     estimates = ledger.query("quantity == 'estimate'").groupby(["item", "column"]).ours
     assert len(estimates) == len(MODELS) + 8
 
@@ -43,7 +43,7 @@ def test_building_from_the_export_gives_the_cohorts_own_fits(exported, tmp_path)
 def test_a_subset_with_awkward_names_and_then_a_bad_file(exported, tmp_path, capsys):
     data, site = tmp_path / "<b>lab", tmp_path / "site"
     data.mkdir()
-    trials = pd.read_csv(exported / "approach_avoid.csv")[:384]
+    trials = pd.read_csv(exported / "approach_avoid.csv").drop(columns="origin")[:384]
     names = {"sim01": "<script>alert(1)</script>", "sim02": "=1+1"}
     for name in ("approach_avoid.csv", "old_task.csv"):
         trials.replace(names).to_csv(data / name, index=False)
@@ -52,7 +52,10 @@ def test_a_subset_with_awkward_names_and_then_a_bad_file(exported, tmp_path, cap
     assert not site.exists()
 
     (data / "old_task.csv").unlink()
-    offers = pd.read_csv(exported / "experiment_2.csv").drop(columns=["confidence", "outlier"])
+    offers = pd.read_csv(exported / "experiment_2.csv").drop(columns=["confidence", "outlier", "origin"])
+    offers["participant"] = "our " + offers.participant
+    for template in ("experiment_3.csv", "replay.csv", "cognition.csv"):
+        shutil.copy(exported / template, data)
     offers.replace({"ALE": "<i>$x_{", "Control": "HC"}).to_csv(
         data / "experiment_2.csv", index=False
     )
@@ -69,6 +72,8 @@ def test_a_subset_with_awkward_names_and_then_a_bad_file(exported, tmp_path, cap
     first = text(site, "index")
     assert first.index("&lt;i&gt;$x_{ vs HC × Reward") < first.index("Beside the published")
     assert "It needs the column confidence" in first and "no file named experiment_3" in first
+    assert "simulated rows: cognition.csv, experiment_3.csv, replay.csv." in first
+    assert set(pd.read_csv(site / "ledger.csv").basis) == {"own data"}
     assert not any(str(tmp_path) in page.read_text("utf-8") for page in site.rglob("*.html"))
 
     before = shutil.copytree(site, tmp_path / "before")
@@ -83,3 +88,11 @@ def test_a_folder_with_nothing_to_read_is_refused(tmp_path, capsys):
     (tmp_path / "results.csv").write_text("a,b\n1,2\n")
     assert main(["build", str(tmp_path / "site"), "--data", str(tmp_path)]) == 2
     assert "experiment_2" in capsys.readouterr().err
+
+
+def test_an_option_that_no_file_needs_is_refused(exported, tmp_path, capsys):
+    (tmp_path / "data").mkdir()
+    shutil.copy(exported / "traits.csv", tmp_path / "data")
+    command = ["build", str(tmp_path / "site"), "--data", str(tmp_path / "data")]
+    assert main([*command, "--column", "choice=Accept"]) == 2
+    assert "--column choice=Accept has no effect" in capsys.readouterr().err

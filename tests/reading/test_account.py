@@ -366,3 +366,16 @@ def test_a_table_of_people_that_adds_nothing_is_an_error(read, tmp_path):
 def test_a_bad_option_is_explained(read, option, cause):
     with pytest.raises(InputError, match=cause):
         read(TRIALS, **option)
+
+
+@pytest.mark.parametrize("kind", ["text", "printed", "numeric"])
+def test_a_column_with_no_values_is_all_missing(read, kind):
+    table, _ = read(TRIALS.assign(cond=""), **{kind: ["cond"]})
+    assert table.cond.isna().all() and len(table) == 192
+
+
+def test_decimal_points_that_a_german_spreadsheet_took_for_thousands(read):
+    # It turns 0.767 into 767, and leaves 0.77 as text.
+    rows = TRIALS.assign(rt=TRIALS.rt.mask(TRIALS.rt % 10 == 0, TRIALS.rt / 1000))
+    with pytest.raises(InputError, match="took decimal points for thousands"):
+        read(rows)

@@ -185,9 +185,15 @@ class _Reading:
 
 def _verdicts(printout: Printout, n_obs: int | None) -> Iterator[dict]:
     printed = {line: row for line, row in printout.rows.items() if row}
-    cells = [cell for row in printed.values() for role, cell in row.items() if role != "term"]
-    has_points = any(re.search(r"\.\d", cell) for cell in cells)
-    rows = _unpadded([_parsed(row, has_points) for row in printed.values()])
+    cells = [
+        cell
+        for row in printed.values()
+        for role, cell in row.items()
+        if role not in {"term", "interval"}
+    ]
+    # Whichever mark is the rarer is the thousands separator.
+    grouping = min(",.", key=lambda mark: sum(mark in cell for cell in cells))
+    rows = _unpadded([_parsed(row, grouping) for row in printed.values()])
     coefficients = [row for row in rows if len(row.given) > 1]
 
     # One reading serves the whole table: the plainest of those that fit most rows.
@@ -237,7 +243,7 @@ def _verdicts(printout: Printout, n_obs: int | None) -> Iterator[dict]:
         }
 
 
-def _parsed(cells: dict[str, str], has_points: bool) -> _Row:
+def _parsed(cells: dict[str, str], grouping: str) -> _Row:
     text = {role: plain(cell).strip("()[] ") for role, cell in cells.items()}
     if limits := _LIMITS.fullmatch(text.get("interval", "")):
         del text["interval"]
@@ -255,8 +261,8 @@ def _parsed(cells: dict[str, str], has_points: bool) -> _Row:
         if role == "df" and cell.lower() in {"inf", "∞"}:
             row.given[role] = Z
             continue
-        number = re.sub(r"(?<=\d),(?=\d{3}\b)", "", cell) if has_points else cell
-        number = number.replace(",", ".")
+        is_grouped = re.match(rf"[-+]?[1-9]\d{{0,2}}[{grouping} ]\d{{3}}\b", cell)
+        number = (re.sub(f"[{grouping} ]", "", cell) if is_grouped else cell).replace(",", ".")
         possible = _POSSIBLE.get(role, Interval(-math.inf, math.inf))
         try:
             interval = (p_interval if role == "p" else rounding_interval)(number)

@@ -34,6 +34,14 @@ def refuse_codes(seen: pd.DataFrame, name: str, ordinary_up_to: float = 0) -> No
     values, counts = np.unique(np.repeat(numbers.number, numbers.rows), return_counts=True)
     if len(values) < 3:
         return
+    fractions, large = abs(values[values % 1 != 0]), abs(values[abs(values) >= 100])
+    if len(fractions) > 1 and len(large) > MOST_LEVELS and 10 * fractions.max() < np.median(large):
+        refuse(
+            seen.number.abs() >= 100,
+            seen.text.rename(name),
+            "{} is among whole numbers that dwarf the rest: the units differ, or a spreadsheet took "
+            f"decimal points for thousands; if they are real give {Option('missing', name, '')}",
+        )
     is_usual = np.isin(values, USUAL_CODES)
     is_code = _far(values, counts, is_usual) | _below_zero(values, counts, is_usual)
     is_code &= abs(values) > ordinary_up_to

@@ -1,6 +1,7 @@
 """One column of an input file: how its cells are read, and what they may hold."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -99,8 +100,8 @@ class Column:
         if self.kind is Kind.NUMBER or (self.kind is Kind.NUMBER_OR_WORD and holds_numbers(seen)):
             read = self._numbers(seen, as_written)
         elif self.kind is Kind.AS_PRINTED:
-            read = seen.text.map(tidy).mask(seen.text.isin([*values.NO_VALUE, "NA"]))
-            read = read.str.replace(r",(?=\d)", ".", regex=True).str.replace("−", "-")
+            read = seen.text.map(lambda cell: re.sub(r",(?=\d)", ".", tidy(cell)).replace("−", "-"))
+            read = read.mask(seen.text.isin([*values.NO_VALUE, "NA"]))
         elif as_written:
             read = seen.text.map(tidy).mask(seen.text == "")
         else:

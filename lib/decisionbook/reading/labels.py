@@ -38,9 +38,9 @@ def to_labels(seen: pd.DataFrame, name: str, account: Account) -> pd.Series:
     account.note(f"Taken as a level of {name}", seen.text[is_doubtful & ~is_missing].unique())
 
     labels = seen.text.map(tidy).mask(is_missing).rename(name)
+    is_cut = (seen.text.str.fullmatch(_CUT_SHORT) | is_missing).all() & ~is_missing
     refuse(
-        labels.str.fullmatch(_ROUNDED, na=False)
-        | labels.dropna().str.fullmatch(_CUT_SHORT).all() & labels.notna(),
+        seen.text.str.fullmatch(_ROUNDED) | is_cut,
         labels,
         "{} looks rounded by a spreadsheet, which can make several IDs one; export them again as "
         f"text or, if they are whole, give {Option('missing', name, '')}",
@@ -72,7 +72,7 @@ def one_spelling(
         )
         account.note(f"Spelling mended in {name}", [f"{label!r} is taken as {other!r}"])
     kept = usual.drop_duplicates()
-    alike = kept.map(plain_label).str.lstrip("0")
+    alike = kept.map(lambda label: plain_label(label).lstrip("0"))
     twins = kept[alike.duplicated(keep=False)].groupby(alike).agg(" and ".join)
     account.note(f"Spelt alike, but kept apart, in {name}", twins)
     return labels.map(usual)

@@ -9,8 +9,8 @@ import pandas as pd
 from decisionbook.errors import InputError
 from decisionbook.paths import ROOT
 from decisionbook.reading.cells import read_cells
-from decisionbook.reading.rows import fold
-from decisionbook.reading.values import as_numbers
+from decisionbook.reading.rows import fold, tidy
+from decisionbook.reading.values import distinct
 
 ORIGIN, SIMULATED = "origin", "simulated by decisionbook"
 # Exports before 0.2.0 have no such column. They came with this list of their files' digests.
@@ -41,12 +41,14 @@ def _holds(columns: dict[str, pd.Series], rows: pd.DataFrame) -> bool:
     # IDs, groups and trial numbers alone could be anybody's.
     if person not in columns or len(shared) < 0.75 * rows.shape[1]:
         return False
-    theirs = pd.DataFrame(columns)[shared][columns[person].isin(rows[person])]
+    ids = {cell for cell in columns[person].unique() if tidy(cell) in rows[person].array}
 
     def rounded(cells: pd.DataFrame) -> set[tuple]:
-        return set(zip(*(as_numbers(cells[n]).round(4).fillna(0) for n in shared), strict=True))
+        found = [distinct(cells[name]) for name in shared]
+        read = (seen.number.round(4).fillna(0).iloc[at] for at, seen in found)
+        return set(zip(*read, strict=True))
 
-    return rounded(rows) <= rounded(theirs)
+    return bool(ids) and rounded(rows) <= rounded(pd.DataFrame(columns)[columns[person].isin(ids)])
 
 
 def is_simulated(file: Path) -> bool:
