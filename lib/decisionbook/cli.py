@@ -150,6 +150,9 @@ def program() -> NoReturn:
     def stop(number: int, frame: object) -> NoReturn:
         sys.exit(128 + number)
 
+    if sys.getfilesystemencoding() == "ascii":
+        # Python would then fail on any accent in a path, and so would the processes of a build.
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONUTF8": "1"})
     for number in signal.Signals:
         # nohup ignores SIGHUP on purpose.
         if number.name in _STOPPING_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:

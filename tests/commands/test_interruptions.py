@@ -1,6 +1,7 @@
 """The installed command, stopped as people stop it."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -153,3 +154,10 @@ def test_a_second_build_into_one_folder_waits_for_the_first(tmp_path, monkeypatc
         assert builder.build(tmp_path / "site") == first.result()
     assert order == ["begun", "done"] * 2
     assert (tmp_path / "site/index.html").read_text() == "3"
+
+
+def test_accents_in_paths_where_the_locale_is_ascii(tmp_path):
+    file = shutil.copy(ROOT / "data/published/uncertainty/table_s8.csv", tmp_path / "déjà.csv")
+    plain = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = subprocess.run([PROGRAM, "mixed", file, "y ~ (1 | a)"], env=plain, capture_output=True)
+    assert result.stderr.decode().startswith("decisionbook: déjà.csv: no column named y")
