@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from decisionbook import __version__
 from decisionbook.errors import BuildError, InputError
 from decisionbook.settings import collect_less_garbage
 
@@ -46,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="decisionbook", description="Build the book, or run its methods on your own data."
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -87,6 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     recover.add_argument(
         "--protocol", action="append", default=[], type=Path, metavar="FILE", help="a task design"
     )
+    _takes_file_options(recover)
     recover.add_argument("--seed", type=int, default=0, help="seed of the simulations")
 
     sampling = command("sampling", "Measure and model information sampling in Circle Quest.")

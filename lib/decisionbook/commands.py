@@ -214,7 +214,10 @@ def recover(args: Namespace) -> Report:
 
     if args.seed < 0:
         raise InputError(f"The seed cannot be negative, but is {args.seed}.")
-    given = [protocol for path in args.protocol for protocol in read_protocols(path)]
+    account, options = Account(), _options(args)
+    if any(options.values()) and not args.protocol:
+        raise InputError("The options for files have no effect without --protocol.")
+    given = [each for path in args.protocol for each in read_protocols(path, account, **options)]
     protocols = given or generate_protocols(GENERATED_PROTOCOLS, args.seed)
     recovery = fitting.recover(STRATEGIES.values(), protocols, args.runs, args.seed)
     confusion, families = recovery.confusion(), recovery.confusion(CATALOGUE["family"])
@@ -237,8 +240,9 @@ def recover(args: Namespace) -> Report:
         f"Simulated data: {args.runs} data sets per strategy. "
         f"Protocols {'given' if given else 'generated'}: {len(protocols)}. Seed: {args.seed}."
     )
-    return Report(
-        "\n\n".join([head, *map(repr, tables)]),
+    return _from_files(
+        account,
+        [head, *map(repr, tables)],
         {
             "runs": args.runs,
             "seed": args.seed,

@@ -94,3 +94,11 @@ def test_recover_says_that_its_data_are_simulated(capsys):
 @pytest.mark.parametrize("option", [["--runs", "0"], ["--runs", "99999"], ["--seed", "-1"]])
 def test_recover_refuses_bad_options(option):
     assert main(["recover", *option]) == 2
+
+
+def test_recover_takes_the_options_for_files(capsys):
+    command = ["recover", "--runs", "1", "--where", "Subject=sim01"]
+    assert main(command) == 2
+    assert main([*command, "--protocol", EXAMPLE]) == 0
+    text = capsys.readouterr().out
+    assert "Left out by --where Subject=sim01: 768 rows" in text and "Protocols given: 1." in text

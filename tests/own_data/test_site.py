@@ -52,7 +52,9 @@ def test_a_subset_with_awkward_names_and_then_a_bad_file(exported, tmp_path, cap
     assert not site.exists()
 
     (data / "old_task.csv").unlink()
-    offers = pd.read_csv(exported / "experiment_2.csv").drop(columns=["confidence", "outlier", "origin"])
+    offers = pd.read_csv(exported / "experiment_2.csv").drop(
+        columns=["confidence", "outlier", "origin"]
+    )
     offers["participant"] = "our " + offers.participant
     for template in ("experiment_3.csv", "replay.csv", "cognition.csv"):
         shutil.copy(exported / template, data)

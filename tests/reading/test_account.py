@@ -379,3 +379,7 @@ def test_decimal_points_that_a_german_spreadsheet_took_for_thousands(read):
     rows = TRIALS.assign(rt=TRIALS.rt.mask(TRIALS.rt % 10 == 0, TRIALS.rt / 1000))
     with pytest.raises(InputError, match="took decimal points for thousands"):
         read(rows)
+
+
+def test_a_group_named_training_is_no_practice(read):
+    assert_is_clean(read(TRIALS.assign(arm=np.where(TRIALS.index < 96, "training", "waiting")))[0])

@@ -148,6 +148,8 @@ def refit(model: PublishedModel, rows: pd.DataFrame, data: OwnData) -> MixedFit:
         columns="ours"
     )
     entries = entries.join(values, on=["term", "quantity"], how="inner")
+    own_terms = ours.our_term.map(data.label, na_action="ignore")
+    entries["note"] = entries.term.map(own_terms.dropna().map("Your term: {}.".format)).fillna("")
     is_estimate = entries.quantity == "estimate"
     for end in ("low", "high"):
         entries[end] = entries.term.map(ours[end]).where(is_estimate)
@@ -160,7 +162,7 @@ def refit(model: PublishedModel, rows: pd.DataFrame, data: OwnData) -> MixedFit:
     if footer:
         caption += f" Yours (published): {'; '.join(footer)}."
     table = pd.DataFrame(columns).rename_axis("Published term")
-    table.insert(0, "Your term", ours.our_term.map(data.label, na_action="ignore"))
+    table.insert(0, "Your term", own_terms)
     display(Table(table, caption, formats=".3g", folded=True))
     ledger.enter(Comparison(entries), quietly=True)
     return fit

@@ -10,14 +10,15 @@ from decisionbook.reading.options import Option, counted, listing
 
 ANY = "*"
 IS_PRACTICE = re.compile(r"(?i)1(\.0)?|y|yes|true|prac.*")
-# The cells that mark a row under a flag's heading, PsychoPy's loop counter's and Gorilla's.
+# The cells that mark a row under a flag's heading, PsychoPy's loop counter's and Gorilla's two.
 _UNDER_HEADING = {
     r"(?i)(is.?)?practi[cs]e(.?trials?|.?block)?": IS_PRACTICE,
     r"(?i)prac.*\.thisn": re.compile(r"[\d.]+"),
     r"(?i)zone.type": re.compile(r"(?i)(?!response).+"),
+    r"(?i)response.type": re.compile(r"(?i)continue|timedout"),
 }
 _ANYWHERE = re.compile(
-    r"(?i)(.*[ _-])?(practi[cs]e|prac|training|instructions?|fixation|continue)"
+    r"(?i)(.*[ _-])?(practi[cs]e|prac|training|instructions?|fixation)"
     r"([ _-].*|\d+|proc|list|block|trials?)?"
 )
 # A column of screens or phases has few values. One of stimuli or comments has many.
@@ -37,9 +38,11 @@ def may_mark(heading: str, first_cells: Sequence[str]) -> bool:
     return bool(heading) and (is_marked or marks_under(heading) is not _ANYWHERE)
 
 
-def refuse_marked(heading: str, cells: pd.Series) -> None:
-    """Stop if some of these cells mark their rows, and others do not."""
-    kinds = cells.fillna("").str.strip().value_counts()
+def refuse_marked(heading: str, cells: pd.Series, ids: pd.Series) -> None:
+    """Stop if some of a person's rows are marked, and others are not."""
+    cells = cells.fillna("").str.strip()
+    # A word that is the same on all of a person's rows, such as "training", names their group.
+    kinds = cells[cells.groupby(ids).transform("nunique") > 1].value_counts()
     marks = list(filter(marks_under(heading).fullmatch, kinds.index))
     if marks and (others := kinds.drop(marks).index.tolist()):
         picks = " ".join(str(Option("where", heading, mark, is_negated=True)) for mark in marks)

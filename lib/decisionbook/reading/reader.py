@@ -56,7 +56,7 @@ class Reader:
             table = self._without(table, self.schema.holds_no_trial(table), "as they hold no trial")
             if self.person:
                 self._count_once(table)
-            self.account.rows = len(table)
+            self.account.rows += len(table)
             return self.schema.check(self.schema.select(table))
 
     def _given(self, name: str, column: Column | None = None) -> list[Option]:
@@ -77,8 +77,8 @@ class Reader:
         account = Account(notes=self.account.notes)
         table = Reader(schema, options, account).read(file)
         self.account.effective |= account.effective
-        if table.shape[1] > 1 or account.effective or self.schema.id_from_name:
-            self.account.effective.add(Option("people", "", file))
+        if table.shape[1] > 1 or account.effective:
+            self.account.effective |= set(self._given("people"))
         return table
 
     def _gather(self, files: list[Path], listed: pd.DataFrame) -> pd.DataFrame:
@@ -100,8 +100,8 @@ class Reader:
         wanted |= {people.TRIAL_COUNTER: people.COUNTERS, f" {ORIGIN}": [ORIGIN]}
 
         parts = {}
-        self.account.files = short_names(files)
-        for file, name in zip(files, self.account.files, strict=True):
+        for file, name in zip(files, short_names(files), strict=True):
+            self.account.files.append(name)
             with naming(file, name):
                 cells = read_cells(file, wanted, required)
                 if self.person and self.person not in cells.table and not by_file:
@@ -113,6 +113,8 @@ class Reader:
             if by_file
             else people.ids_from_names(self.unnamed, listed.get(self.person, []))
         )
+        if self.unnamed:
+            self.account.effective |= set(self._given("people"))
         for name, person in zip(self.unnamed, ids, strict=True):
             parts[name][self.person] = person
         return pd.concat(part.assign(**{people.FILE: name}) for name, part in parts.items())
@@ -161,9 +163,9 @@ class Reader:
                 table = self._without(table, is_out, f"by {' '.join(map(str, where))}")
         for name in filter(lambda name: name.startswith(MARKS), names):
             needed = table[[column.name for column in self._present(table) if not column.optional]]
-            marks.refuse_marked(
-                name.removeprefix(MARKS), table[name][~needed.isin(_BLANKS).any(axis=1)]
-            )
+            complete = table[~needed.isin(_BLANKS).any(axis="columns")]
+            ids = complete.get(self.person, complete[people.FILE])
+            marks.refuse_marked(name.removeprefix(MARKS), complete[name], ids)
         return table
 
     def _convert(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -80,9 +80,8 @@ def _file(
     columns = [_COLUMNS[column] for column in required]
     columns += [replace(_COLUMNS[each], optional=True, may_be_empty=False) for each in optional]
     answer = next((each for each in ("choice", "confidence") if each in required), None)
-    return Schema(
-        name, row, columns, "participant", id_from_name=True, key=key, rules=_tidy, answer=answer
-    )
+    short = [name.replace("experiment_", "exp")] if name.startswith("experiment_") else []
+    return Schema(name, row, columns, "participant", True, key, _tidy, short, answer)
 
 
 _TRIAL = [*_WHO, "block", "trial"]

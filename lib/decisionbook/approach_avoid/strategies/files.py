@@ -148,12 +148,18 @@ def without_missed(table: pd.DataFrame) -> pd.DataFrame:
     return trials.astype(dict.fromkeys(["Forced", "nCombo", "Choice", "Transition"], int))
 
 
-def read_protocols(path: Source) -> list[pd.DataFrame]:
-    """Read designs: one from each file or, where it has a ``Subject`` column, one per subject."""
-    account = Account()
-    files = trial_files(path, account=account)
-    designs = [PROTOCOLS.read(file, account=account) for file in files]
-    account.warn()
+def read_protocols(
+    path: Source, account: Account | None = None, **options: Any
+) -> list[pd.DataFrame]:
+    """Read designs: one from each file or, where it has a ``Subject`` column, one per subject.
+
+    The arguments are `read_table`'s.
+    """
+    kept = account or Account()
+    files = trial_files(path, account=kept)
+    designs = [PROTOCOLS.read(file, account=kept, **options) for file in files]
+    if not account:
+        kept.warn()
     return [protocol for design in designs for protocol in _by_subject(design)]
 
 
