@@ -84,18 +84,18 @@ def check(args: Namespace) -> Report:
     from decisionbook.evidence import check_table
 
     rows = check_table(args.table, args.n_obs)
-    lines = [
-        f"Line {table['line']}: "
-        + ", ".join(f"{c['heading']} as {c['read_as'] or 'unknown'}" for c in table["columns"])
-        for table in rows.attrs["tables"]
-    ]
+    lines = []
+    for table in rows.attrs["tables"]:
+        roles = table["columns"].items()
+        read = [f"{name} as {'unknown' if role[0] == '?' else role}" for role, name in roles]
+        lines += [f"Line {table['line']}: {', '.join(read)}"]
     lines.append("")
     width = int(rows.term.str.len().max())
     lines += [f"{r.term:<{width}}  {r.verdict:<12}  {r.reason}".rstrip() for r in rows.itertuples()]
     lines += ["", ", ".join(f"{n} {verdict}" for verdict, n in rows.verdict.value_counts().items())]
     if passed := rows.attrs["passed_over"]:
         lines += ["", "Lines of numbers passed over:"]
-        lines += [f"{each['line']:>5}  {each['text'][:90]}" for each in passed]
+        lines += [f"{line:>5}  {text[:90]}" for line, text in passed.items()]
     return Report("\n".join(lines), {"rows": rows, **rows.attrs})
 
 
@@ -139,7 +139,7 @@ def _model_input(args: Namespace) -> tuple[pd.DataFrame, dict[str, str], Account
     reference = _reference_levels(args.reference, formula.columns)
     groups = [column for term in formula.random for column in term.group]
     account = Account()
-    options = _options(args) | {"text": formula.labels, "person": groups, "account": account}
+    options = {"text": formula.labels, "person": groups, "account": account, **_options(args)}
     return read_table(args.files, formula.columns, **options), reference, account
 
 

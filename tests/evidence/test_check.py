@@ -87,7 +87,7 @@ reward        8.93      1.60     5.76    12.10 1.01     2500     1900
 \tgroup\t11.183\t14.506\t.240\t.771\t.443
 \treward\t8.931\t1.596\t.380\t5.594\t.000
 """,
-    "SPSS, collapsed": """Model\tUnstandardized Coefficients\tStandardized Coefficients\tt\tSig.\t95.0% CI
+    "SPSS, collapsed": """Model\tUnstandardized\tStandardized\tt\tSig.\t95.0% CI
 B\tStd. Error\tBeta\tLower Bound\tUpper Bound
 1\t(Constant)\t39.774\t10.257\t\t3.878\t.000\t19.401\t60.147
 group\t11.183\t14.506\t.240\t.771\t.443\t-17.631\t39.997
@@ -264,9 +264,9 @@ def test_how_each_column_was_read_and_what_was_passed_over(check):
     rows = check(PRINTOUTS["Stata"] + "\n" + PRINTOUTS["Markdown"])
     assert rows.line.tolist() == [4, 6, 8, 14, 15, 16]
     first, second = rows.attrs["tables"]
-    assert [column["read_as"] for column in second["columns"]] == ["estimate", "se", "t", "p"]
-    assert first["columns"][1] == {"heading": "Std. err.", "read_as": "se"}
-    assert [each["line"] for each in rows.attrs["passed_over"]] == [10, 20]
+    assert list(second["columns"]) == ["estimate", "se", "t", "p"]
+    assert (first["line"], first["columns"]["se"]) == (1, "Std. err.")
+    assert list(rows.attrs["passed_over"]) == [10, 20]
 
 
 @pytest.mark.parametrize("separator", [",", "  "])

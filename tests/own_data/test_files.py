@@ -88,7 +88,7 @@ def test_a_bad_cell_is_named(effort, tmp_path, column, value, message):
 
 
 def test_the_reference_group_is_never_guessed(effort, tmp_path):
-    with pytest.raises(InputError, match="which of the groups ALE, young .* --reference"):
+    with pytest.raises(InputError, match=r"which of the groups ALE, young .* --reference"):
         saved(effort.replace({"Control": "young"}), tmp_path).check()
 
 

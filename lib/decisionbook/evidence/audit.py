@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from enum import Enum
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from scipy.special import stdtrit
@@ -46,12 +46,9 @@ ARMS = Interval(0.6, 1.7)
 
 _RANGES = ["statistic_low", "statistic_high", "p_low", "p_high"]
 _NO_EFFECT = {False: Interval(0, 0), True: Interval(1, 1)}
-_POSSIBLE = {
-    "se": Interval(0, math.inf),
-    "wald": Interval(0, math.inf),
-    "df": Interval(0.5, math.inf),
-    "p": Interval(0, 1),
-}
+_DECIMALS = ["estimate", "ratio", "beta", "se", "t", "z", "p"]
+_POSITIVE = Interval(0, math.inf)
+_POSSIBLE = {"se": _POSITIVE, "wald": _POSITIVE, "df": Interval(0.5, math.inf), "p": Interval(0, 1)}
 _EMPTY = {"", "na", "nan", "n/a", "-", "--", "–", "—", "."}
 _NUMBER = r"[-+]?[.,]?\d[\d.,]*?(?:e[-+]?\d+)?"
 # What a table's notes may say that keeps its p-values or intervals from being recomputed.
@@ -59,9 +56,7 @@ _ADJUSTED = re.compile(
     r"(?i)(p.value|conf.level) adjustment|(adjusted|corrected) (p\b|for multiple)"
     r"|tukey|bonferroni|holm\b|sidak|scheff|dunnett|hochberg|\bfdr\b"
 )
-_NOT_WALD = re.compile(
-    r"(?i)bootstrap|permutation|bayes|credible|rhat|(one|left|right).(sided|tailed)"
-)
+_NOT_WALD = re.compile(r"(?i)bootstrap|permutation|bayesian|rhat|(one|left|right).(sided|tailed)")
 # A variance's interval is made on another scale.
 _VARIANCE = re.compile(r"(?i)^(var|sd|cor|cov|sigma)(?![a-z])")
 _LIMITS = re.compile(rf"(?i)({_NUMBER})(?:[,;]? | to |;|-)({_NUMBER})|([^,]+),([^,]+)")
@@ -121,8 +116,8 @@ def check_table(table: pd.DataFrame | str | Path, n_obs: int | None = None) -> p
         For each term, a ``verdict`` (``consistent``, ``inconsistent``, or ``unchecked`` if the row
         has too few numbers, or one that could not be read or tested), the ``reason``, the ranges
         that the other numbers allow (``statistic_low, statistic_high, p_low, p_high``) and its
-        ``line``. In its ``attrs``, ``tables`` says how each column was read, and ``passed_over``
-        has the other lines of numbers.
+        ``line``. In its ``attrs``, ``tables`` gives the heading that was taken for each role, and
+        ``passed_over`` has the other lines of numbers.
 
     Examples
     --------
@@ -138,17 +133,8 @@ def check_table(table: pd.DataFrame | str | Path, n_obs: int | None = None) -> p
             raise InputError("no row has enough numbers to check one against another")
         if n_obs is not None and not any("df" in row for p in printouts for row in p.rows.values()):
             raise InputError("--n-obs has no effect, as the table has no df")
-    rows.attrs["tables"] = [
-        {
-            "line": each.start + 1,
-            "columns": [
-                {"heading": heading, "read_as": None if role.startswith(UNNAMED) else role}
-                for role, heading in each.columns.items()
-            ],
-        }
-        for each in printouts
-    ]
-    rows.attrs["passed_over"] = [{"line": n + 1, "text": text} for n, text in passed_over.items()]
+    rows.attrs["tables"] = [{"line": p.lines[0] + 1, "columns": p.columns} for p in printouts]
+    rows.attrs["passed_over"] = {line + 1: text for line, text in passed_over.items()}
     return rows
 
 
@@ -162,12 +148,12 @@ class _Row:
     unreadable: list[str]
 
 
-class _Convention(Enum):
-    """What a table's estimates and SEs may be. Its value is the remark on a row that needs it."""
+class _Convention(NamedTuple):
+    """How software may have meant a whole table."""
 
-    PLAIN = ""
-    RATIO = "read as a ratio, such as an odds ratio"
-    RATIO_WITH_LOG_SE = "read as a ratio, with the SE of its logarithm"
+    is_unsigned: bool
+    is_ratio: bool
+    has_se_of_log: bool
 
 
 @dataclass(frozen=True)
@@ -184,63 +170,51 @@ class _Reading:
 
 
 def _verdicts(printout: Printout, n_obs: int | None) -> Iterator[dict]:
-    printed = {line: row for line, row in printout.rows.items() if row}
-    cells = [
-        cell
-        for row in printed.values()
-        for role, cell in row.items()
-        if role not in {"term", "interval"}
-    ]
+    numbers = [row.get(role, "") for row in printout.rows.values() for role in _DECIMALS]
     # Whichever mark is the rarer is the thousands separator.
-    grouping = min(",.", key=lambda mark: sum(mark in cell for cell in cells))
-    rows = _unpadded([_parsed(row, grouping) for row in printed.values()])
+    grouping = min(",.", key="".join(numbers).count)
+    rows = _unpadded([_parsed(row, grouping) for row in printout.rows.values()])
     coefficients = [row for row in rows if len(row.given) > 1]
-
-    # One reading serves the whole table: the plainest of those that fit most rows.
-    def misfits(way: tuple[_Convention, bool]) -> int:
-        return sum(any(_checks(row, _read(row, *way), printout.level)) for row in rows)
-
-    ways = _ways(rows)
-    convention, is_unsigned = way = min(ways, key=misfits) if misfits(ways[0]) else ways[0]
-    for line, row in zip(printed, rows, strict=True):
-        reading, unmade = _read(row, *way), list(row.unreadable)
-        checks = _checks(row, reading, printout.level)
-        remarks = [convention.value] if "ratio" not in row.given else []
-        if is_unsigned and reading.estimate and reading.estimate.high < 0:
-            remarks.append("the statistic is read as having no sign")
-        if reading.df == ANY_DF and any(
-            _checks(row, replace(reading, df=PLAUSIBLE_DF), printout.level)
-        ):
-            remarks.append(f"it holds only on fewer than {PLAUSIBLE_DF.low} df, which is unusual")
-        adjusted = _ADJUSTED.search(printout.notes)
-        caveat = adjusted or _NOT_WALD.search(printout.notes) or _VARIANCE.search(row.text["term"])
-        if caveat and any(checks):
-            # Adjusting can only raise p.
-            p = Interval(0, reading.p.high) if adjusted and reading.p else None
-            checks = _checks(row, replace(reading, p=p, is_loose=True), printout.level)
-            unmade.append(
-                f"p or the interval cannot be recomputed, as the table says {caveat[0]!r}"
-            )
+    convention = _convention(rows, printout.level)
+    for line, row in zip(printout.rows, rows, strict=True):
+        reading = _read(row, convention)
+        checks, unmade = _allowing_for_notes(row, reading, printout)
         if n_obs is not None and "df" in row.given:
             checks.append(_df_fault(row, coefficients, n_obs))
         if faults := [*row.impossible, *filter(None, checks)]:
             verdict, reasons = "inconsistent", faults
-        elif unmade or not checks:
-            verdict, reasons = "unchecked", unmade or ["too few numbers"]
+        elif row.unreadable or unmade or not checks:
+            verdict, reasons = "unchecked", [*row.unreadable, *unmade] or ["too few numbers"]
         else:
-            verdict, reasons = "consistent", remarks
+            verdict, reasons = "consistent", list(_remarks(row, convention, printout.level))
         unknown, statistic = (math.nan, math.nan), _statistic(reading)
-        ranges = [
-            *(_ratio(reading) or unknown),
-            *(p_range(statistic, reading.df) if statistic else unknown),
-        ]
-        yield {
-            "term": row.text["term"],
-            "verdict": verdict,
-            "reason": "; ".join(filter(None, reasons)),
-            **dict(zip(_RANGES, ranges, strict=True)),
-            "line": line + 1,
-        }
+        p = p_range(statistic, reading.df) if statistic else unknown
+        ranges = dict(zip(_RANGES, [*(_ratio(reading) or unknown), *p], strict=True))
+        found = {"verdict": verdict, "reason": "; ".join(reasons), **ranges, "line": line + 1}
+        yield {"term": row.text["term"], **found}
+
+
+def _allowing_for_notes(row: _Row, reading: _Reading, printout: Printout) -> tuple[list[str], ...]:
+    """The checks' results, and why any that failed may not apply to this table."""
+    checks, adjusted = _checks(row, reading, printout.level), _ADJUSTED.search(printout.notes)
+    caveat = adjusted or _NOT_WALD.search(printout.notes) or _VARIANCE.search(row.text["term"])
+    if not (caveat and any(checks)):
+        return checks, []
+    # Adjusting can only raise p.
+    p = Interval(0, reading.p.high) if adjusted and reading.p else None
+    checks = _checks(row, replace(reading, p=p, is_loose=True), printout.level)
+    return checks, [f"p or the interval cannot be recomputed, as the table says {caveat[0]!r}"]
+
+
+def _remarks(row: _Row, convention: _Convention, level: float) -> Iterator[str]:
+    """What had to be assumed for a row to hold."""
+    reading = _read(row, convention)
+    if convention.is_ratio and "ratio" not in row.given:
+        yield "read as a ratio, such as an odds ratio"
+    if convention.is_unsigned and reading.estimate and reading.estimate.high < 0:
+        yield "the statistic is read as having no sign"
+    if reading.df == ANY_DF and any(_checks(row, replace(reading, df=PLAUSIBLE_DF), level)):
+        yield f"it holds only on fewer than {PLAUSIBLE_DF.low} df, which is unusual"
 
 
 def _parsed(cells: dict[str, str], grouping: str) -> _Row:
@@ -296,46 +270,45 @@ def _as_one_test(row: _Row) -> _Row:
 
 def _unpadded(rows: list[_Row]) -> list[_Row]:
     """emmeans rounds each SE to three digits and pads it, so that 15.483 prints as 15.50."""
-    with_se = [row for row in rows if "se" in row.given]
+    with_se = [row for row in rows if row.given.get("se", Z).high < math.inf]
     if all(len(re.sub(r"\D", "", row.text["se"]).strip("0")) <= 3 for row in with_se):
         for row in with_se:
-            low, high = row.given["se"]
-            rounded = (
-                rounding_interval(f"{(low + high) / 2:.2e}")
-                if high < math.inf
-                else Interval(low, high)
-            )
-            row.given["se"] = Interval(min(low, rounded.low), max(high, rounded.high))
+            ends = [*row.given["se"], *rounding_interval(f"{sum(row.given['se']) / 2:.2e}")]
+            row.given["se"] = Interval(min(ends), max(ends))
     return rows
 
 
-def _ways(rows: list[_Row]) -> list[tuple[_Convention, bool]]:
-    """How software may have meant a table, the plainest first, and whether with no signs."""
-
-    def is_positive(*roles: str) -> bool:
-        return all(row.given[r].high > 0 for row in rows for r in roles if r in row.given)
-
+def _convention(rows: list[_Row], level: float) -> _Convention:
+    """One reading serves a whole table: the plainest of those that fit the most rows."""
     roles = {role for row in rows for role in row.given}
+    negative = {role for row in rows for role, values in row.given.items() if values.high <= 0}
     # Odds ratios are often retyped under "estimate". A p alone is too little to go by.
-    may_be_ratio = is_positive("estimate") and roles & {"low", "t", "z"}
-    conventions = list(_Convention) if may_be_ratio or "ratio" in roles else [_Convention.PLAIN]
-    return [(c, each) for each in sorted({False, is_positive("t", "z")}) for c in conventions]
+    may_be_ratio = "ratio" in roles or ("estimate" not in negative and roles & {"low", "t", "z"})
+    scales = [(False, False), (True, False), (True, True)] if may_be_ratio else [(False, False)]
+    signs = [False] if negative & {"t", "z"} else [False, True]
+
+    def misfits(convention: _Convention) -> int:
+        return sum(any(_checks(row, _read(row, convention), level)) for row in rows)
+
+    plainest, *others = [_Convention(sign, *scale) for sign in signs for scale in scales]
+    return min(plainest, *others, key=misfits) if others and misfits(plainest) else plainest
 
 
-def _read(row: _Row, convention: _Convention, is_unsigned: bool) -> _Reading:
+def _read(row: _Row, convention: _Convention) -> _Reading:
     given = row.given
     estimate, se, ratio = given.get("estimate"), given.get("se"), given.get("ratio")
     limits = (given["low"], given["high"]) if {"low", "high"} <= set(given) else None
-    is_ratio = convention is not _Convention.PLAIN or (ratio and not estimate)
+    is_ratio = convention.is_ratio or (ratio and not estimate)
     if is_ratio and limits:
         limits = _log(limits[0]), _log(limits[1])
     # Beside both a coefficient and its ratio, only the interval may be the ratio's.
     if is_ratio and not (estimate and ratio) and (ratio := ratio or estimate):
         # By the delta method SE(log r) = SE(r) / r, but some programs leave the SE as the log's.
-        is_logs = convention is _Convention.RATIO_WITH_LOG_SE
-        estimate, se = _log(ratio), ratio_range(se, ratio) if se and not is_logs else se
+        estimate = _log(ratio)
+        se = ratio_range(se, ratio) if se and not convention.has_se_of_log else se
     statistic = given.get("t", given.get("z"))
-    if (is_unsigned or "wald" in row.text) and statistic and estimate and estimate.high < 0:
+    is_unsigned = convention.is_unsigned or "wald" in row.text
+    if is_unsigned and statistic and estimate and estimate.high < 0:
         statistic = Interval(-statistic.high, -statistic.low)
     df = given.get("df", Z if "z" in row.text else ANY_DF)
     return _Reading(estimate, se, limits, statistic, given.get("p"), df)
@@ -366,9 +339,8 @@ def _checks(row: _Row, reading: _Reading, level: float) -> list[str]:
     if (statistic := _statistic(reading)) and reading.p:
         p = p_range(statistic, reading.df)
         test = "z" if reading.df == Z else f"t on {text['df'] if 'df' in given else 'any'} df"
-        checks.append(
-            "" if p.meets(reading.p) else f"{test} gives p of {_span(p)}, not {text['p']}"
-        )
+        fault = f"{test} gives p of {_span(p)}, not {text['p']}"
+        checks.append("" if p.meets(reading.p) else fault)
     if reading.limits and (reading.estimate or reading.se or reading.p):
         # Unknown df must be the same for the interval and for p.
         bands = [band for band in _BANDS_OF_DF if band.low >= reading.df.low]

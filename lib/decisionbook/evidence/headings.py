@@ -33,32 +33,46 @@ _HEADINGS = {
 _ANY_HEADING = "|".join(f"(?P<{role}>{words})" for role, words in _HEADINGS.items())
 HEADING = re.compile(rf"(?i)(?<!\S)(?:[\[(]?(?:{_ANY_HEADING})[\])]?|\S+)(?!\S)")
 VALUE = re.compile(r"(?i)[<>≤≥=]?[-+]?[.,]?\d[-+.,\de]*|-?inf|na|nan|n\.?s\.?")
-WITH_BRACKET = re.compile(r"(.+?) ?[\[(](.+)[\])]")
 
 Row = Sequence[str]
-Roles = list[str | None]
 NO_TEST = {None, "term", "aside"}
 
 
-def is_header(row: Row, fewest: int = 2) -> bool:
-    """Whether these cells name enough columns of a coefficient table, and hold no number."""
+def tests_in(row: Row) -> set[str | None]:
+    """The roles in a row of headings that a test could use. A row with a number has none."""
     if any(VALUE.fullmatch(cell.strip()) for cell in row):
-        return False
-    roles = {role for cell in row for role in roles_of(cell)} - NO_TEST
+        return set()
+    return {role for cell in row for role in roles_of(cell)} - NO_TEST
+
+
+def is_header(row: Row, fewest: int = 2) -> bool:
+    """Whether these cells name enough columns of a coefficient table."""
+    roles = tests_in(row)
     # LL and UL alone are the second line of an APA header.
     is_enough = len(roles) >= 2 or len(roles) == len(row) == fewest
     return is_enough and not roles <= {"low", "high"}
 
 
-def roles_of(heading: str) -> Roles:
+def roles_of(heading: str) -> list[str | None]:
     """What a column holds: one thing, or two as in ``OR (95% CI)``."""
     heading = " ".join(heading[:100].replace("_", ".").replace("|", "").split())
     if (match := HEADING.fullmatch(heading)) and match.lastgroup:
         return [match.lastgroup]
-    if pair := WITH_BRACKET.fullmatch(heading):
-        first, second = (roles_of(part)[0] for part in pair.groups())
-        return [first, second] if first and second else [first]
-    return [None]
+    if not all(parts := in_two(heading)):
+        return [None]
+    first, second = map(role_of, parts)
+    return [first, second] if first and second else [first]
+
+
+def role_of(heading: str) -> str | None:
+    """What a column holds first."""
+    return roles_of(heading)[0]
+
+
+def in_two(text: str) -> tuple[str, ...]:
+    """What stands before a closing bracketed part, and that part, if there is one."""
+    pair = re.fullmatch(r"(.+?) ?[\[(](.+)[\])]", text)
+    return pair.groups() if pair else (text, "")
 
 
 def interval_level(title: str) -> float:

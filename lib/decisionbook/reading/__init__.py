@@ -78,11 +78,8 @@ def read_table(
     [0.35, 0.82]
     """
     kinds = dict.fromkeys([*required, *optional], Kind.NUMBER_OR_WORD)
-    for names, kind in (
-        (printed, Kind.AS_PRINTED),
-        (numeric, Kind.NUMBER),
-        (text, Kind.FACTOR),
-    ):
+    declared = {Kind.AS_PRINTED: printed, Kind.NUMBER: numeric, Kind.FACTOR: text}
+    for kind, names in declared.items():
         kinds |= {name: kind for name in names if name in kinds}
     files = trial_files(path, people)
     candidates = [person] if isinstance(person, str) else person or text

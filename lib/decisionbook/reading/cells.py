@@ -149,9 +149,7 @@ def _collect(source: Iterator, separator: str, wanted: Wanted, required: Sequenc
     own = [name for name in places if not name.startswith(" ")]
     if len({places[name] for name in own}) < len(own):
         raise InputError(f"one column would have to stand for two of {', '.join(own)}")
-    unused = {
-        at: tidy(cell) for at, cell in enumerate(header) if cell and at not in places.values()
-    }
+    unused = {at: tidy(h) for at, h in enumerate(header) if h and at not in places.values()}
     for at, heading in unused.items():
         if may_mark(heading, [row[at] for row in sample if at < len(row)]):
             places[MARKS + heading] = at

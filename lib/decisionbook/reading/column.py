@@ -9,14 +9,7 @@ from enum import Enum, auto
 import numpy as np
 import pandas as pd
 
-from decisionbook.reading import values
-from decisionbook.reading.codes import (
-    FEW_LEVELS,
-    MOST_LEVELS,
-    USUAL_CODES,
-    refuse_codes,
-    refuse_suspects,
-)
+from decisionbook.reading import suspects, values
 from decisionbook.reading.labels import one_spelling, to_labels
 from decisionbook.reading.options import Account, Option
 from decisionbook.reading.rows import tidy
@@ -116,8 +109,8 @@ class Column:
         cause = f"{{}} is not a number; correct it, {way_out}or name it with --missing or --recode"
         refuse(~np.isfinite(numbers) & ~values.is_blank(seen), text, cause)
         if not (self.codes or as_written):
-            refuse_codes(seen, self.name, self.ordinary_up_to)
-        if way_out and not as_written and numbers.count() <= FEW_LEVELS:
+            suspects.refuse_codes(seen, self.name, self.ordinary_up_to)
+        if way_out and not as_written and numbers.count() <= suspects.FEW_LEVELS:
             # PsychoPy's word for no response may also be a condition, as in None, 10, 20.
             is_common = 2 * seen.rows >= seen.rows[numbers.notna()].mean()
             cause = f"{{}} may be a condition or a missing value; {way_out}or give --missing None"
@@ -130,10 +123,10 @@ class Column:
             cause = f"{{}} is a number among words; name it with --missing, or {_AS_LEVELS}"
             refuse(np.isfinite(seen.number), seen.text.rename(self.name), cause)
         elif not holds_numbers(seen):
-            is_code = seen.number.isin(USUAL_CODES) | (seen.number < -1)
-            refuse_suspects(seen, is_code, self.name, "{} is a number among words")
-        elif self.kind is Kind.FACTOR and len(seen) <= MOST_LEVELS:
-            refuse_codes(seen, self.name)
+            is_code = seen.number.isin(suspects.USUAL_CODES) | (seen.number < -1)
+            suspects.ask_about(seen, is_code, self.name, "{} is a number among words")
+        elif self.kind is Kind.FACTOR and len(seen) <= suspects.MOST_LEVELS:
+            suspects.refuse_codes(seen, self.name)
         read = to_labels(seen, self.name, account)
         return one_spelling(read, seen.rows, account, self.kind is not Kind.FACTOR)
 
@@ -152,9 +145,6 @@ class Column:
         refuse(column.notna() & ~fits, column, f"{{}} is not allowed; use {self.allowed}{way_out}")
         if self.in_seconds:
             is_long = np.minimum(column, column.groupby(ids).transform("median")) > MOST_SECONDS
-            refuse(
-                is_long,
-                column,
-                "{} can only be milliseconds, like most of this person's times; give seconds",
-            )
+            cause = "{} can only be milliseconds, like most of this person's times; give seconds"
+            refuse(is_long, column, cause)
         return column

@@ -46,7 +46,7 @@ def files_in(folder: Path) -> list[Path]:
         raise InputError(f"{error.filename} cannot be opened: {error.strerror}")
 
     found: list[Path] = []
-    visited = set()
+    visited: set[Path] = set()
     for name, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
         parent = Path(name)
         if parent.resolve() in visited or (visited and parent.name.startswith(".")):
@@ -157,7 +157,7 @@ def open_text(file: Path) -> Iterator[TextIO]:
     """A text file, to be read a line at a time."""
     with file.open("rb") as raw:
         # ASCII says nothing about the encoding, and the whole file need not fit in memory.
-        sample = b"".join(islice(filterfalse(bytes.isascii, raw), 1000))
+        sample = b"".join(islice(filterfalse(bytes.isascii, iter(raw.readline, b"")), 1000))
     # UTF-16 has two bytes to a character.
     _, encoding = ftfy.guess_bytes(sample + b" " * (len(sample) % 2))
     try:

@@ -6,9 +6,9 @@ import ftfy
 import pandas as pd
 
 from decisionbook.reading import values
-from decisionbook.reading.codes import refuse_suspects
 from decisionbook.reading.options import Account, Option, counted
 from decisionbook.reading.rows import tidy
+from decisionbook.reading.suspects import ask_about
 from decisionbook.reading.values import as_whole, refuse
 
 # A spreadsheet shows a long number as 2.03E+09, and keeps only 15 digits of any.
@@ -31,7 +31,7 @@ def to_labels(seen: pd.DataFrame, name: str, account: Account) -> pd.Series:
     is_na = seen.text == "NA"
     is_missing |= is_na & ~is_common
     is_unsure = is_doubtful & (is_na == is_common)
-    refuse_suspects(seen, is_unsure, name, "{!r} may be a level or a missing value")
+    ask_about(seen, is_unsure, name, "{!r} may be a level or a missing value")
     blanked = seen[is_missing & (seen.text != "")]
     listed = [f"{each.text} ({counted(each.rows, 'cell')})" for each in blanked.itertuples()]
     account.note(f"Taken as missing in {name}", listed)
@@ -63,13 +63,9 @@ def one_spelling(
     spelt = counts.index.to_series()
     usual = spelt.groupby(spelt.map(plain_label)).transform("first") if may_merge else spelt
     for label, other in usual[usual != spelt].items():
-        refuse(
-            (labels == label) & (2 * counts[label] >= counts[other]),
-            labels,
-            f"{{}} may be another spelling of {other!r}; if it is give "
-            f"{Option('recode', name, f'{label}:{other}')}, and if not give "
-            f"{Option('missing', name, '')}",
-        )
+        same, apart = Option("recode", name, f"{label}:{other}"), Option("missing", name, "")
+        cause = f"{{}} may be another spelling of {other!r}; if it is give {same}, if not {apart}"
+        refuse((labels == label) & (2 * counts[label] >= counts[other]), labels, cause)
         account.note(f"Spelling mended in {name}", [f"{label!r} is taken as {other!r}"])
     kept = usual.drop_duplicates()
     alike = kept.map(lambda label: plain_label(label).lstrip("0"))

@@ -22,14 +22,9 @@ LOOKS_LIKE_IDS = re.compile(
 LONG_COPY = 20
 FEWEST_TO_TELL = 10
 FILE, TRIAL_COUNTER = " file", " trial counter"
-COUNTERS = [
-    *(
-        f"trial{gap}{end}"
-        for end in ("", "index", "number", "num", "no", "nr", "n")
-        for gap in ("", " ")
-    ),
-    *("ExpTrial", "trials.thisN", "thisN"),
-]
+_ENDINGS = ["", "index", "number", "num", "no", "nr", "n"]
+COUNTERS = [f"trial{gap}{end}" for end in _ENDINGS for gap in ("", " ")]
+COUNTERS += ["ExpTrial", "trials.thisN", "thisN"]
 _OCCASION = re.compile(r"(?i)\d{4}-\d\d-\d\d.*|\d\dh\d\d.*|(run|ses|session|block|day|part)-?\d+")
 
 
@@ -101,9 +96,8 @@ def join(rows: pd.DataFrame, people: pd.DataFrame, person: str, account: Account
     refuse_repeated_keys(people.index.to_frame(index=False), "person")
     ids = plain_ids(rows[person])
     refuse(ids.notna() & ~ids.isin(people.index), rows[person], "{} is not in the table of people")
-    account.note(
-        "In the table of people, with no rows", people.pop(person).drop(ids.dropna().unique())
-    )
+    absent = people.pop(person).drop(ids.dropna().unique())
+    account.note("In the table of people, with no rows", absent)
     for name in people:
         listed = ids.map(people[name])
         if name in rows:

@@ -83,19 +83,14 @@ class Reader:
 
     def _gather(self, files: list[Path], listed: pd.DataFrame) -> pd.DataFrame:
         """All the files' cells as text, with their IDs."""
-        wanted = {
-            each.name: [
-                *(o.value for o in self._given("column", each)),
-                each.name,
-                *each.other_names,
-            ]
-            for each in self.columns.values()
-        }
-        elsewhere = (
-            {*listed, self.person} if self.schema.id_from_name else {*listed} - {self.person}
-        )
-        if by_file := wanted.get(self.person, [""])[0] == FILE_NAME:
-            wanted[self.person], elsewhere = [FILE_NAME], elsewhere | {self.person}
+        wanted = {}
+        for column in self.columns.values():
+            theirs = [option.value for option in self._given("column", column)]
+            ours = [] if FILE_NAME in theirs else [column.name, *column.other_names]
+            wanted[column.name] = theirs + ours
+        by_file = wanted.get(self.person) == [FILE_NAME]
+        elsewhere = {*listed} - {self.person}
+        elsewhere |= {self.person} if self.schema.id_from_name or by_file else set()
         required = [c.name for c in self.schema.columns if not (c.optional or c.name in elsewhere)]
         wanted |= {people.TRIAL_COUNTER: people.COUNTERS, f" {ORIGIN}": [ORIGIN]}
 
@@ -108,11 +103,8 @@ class Reader:
                     people.refuse_misnamed_ids(cells.unused, self.person)
                 parts[name] = self._from_file(cells, f" of {name}" if len(files) > 1 else "")
         self.unnamed = [name for name in parts if self.person and self.person not in parts[name]]
-        ids = (
-            self.unnamed
-            if by_file
-            else people.ids_from_names(self.unnamed, listed.get(self.person, []))
-        )
+        known = listed.get(self.person, [])
+        ids = self.unnamed if by_file else people.ids_from_names(self.unnamed, known)
         if self.unnamed:
             self.account.effective |= set(self._given("people"))
         for name, person in zip(self.unnamed, ids, strict=True):
@@ -127,9 +119,8 @@ class Reader:
             account.note(reason, [f"{item}{of_file}" for item in items])
         for column in self.columns.values():
             heading = cells.headings.get(column.name, FILE_NAME)
-            account.effective |= {
-                o for o in self._given("column", column) if fold(o.value) == fold(heading)
-            }
+            mapped = self._given("column", column)
+            account.effective |= {each for each in mapped if fold(each.value) == fold(heading)}
             if re.search(r"\.(rt|keys)$", heading):
                 # PsychoPy lists every key press of a trial.
                 first = table[column.name].str.replace(r"^(\[[^,]+),.*\]$", r"\1]", regex=True)
@@ -194,6 +185,4 @@ class Reader:
         account.people = pd.Series(table[person].unique()).dropna().tolist()
         needed = [column.name for column in self._present(table) if not column.optional]
         complete = set(table[needed].dropna()[person].unique())
-        account.note(
-            "People with no complete row", (p for p in account.people if p not in complete)
-        )
+        account.note("People with no complete row", sorted(set(account.people) - complete))

@@ -22,6 +22,7 @@ CELLS_AT_ONCE = 200_000
 LONGEST_CELL = 10_000_000
 WHOLE_ROW = " whole row"
 _GORILLAS_END = "END OF FILE"
+_AS_TEXT = {"dtype": object, "na_filter": False, "skip_blank_lines": False}
 _STRAY_QUOTE = 'has a quotation mark (") that swallows the rows below it; remove the mark'
 
 Row = list[str]
@@ -73,30 +74,25 @@ class Body:
         """Some columns as text. `rest` gives the lines after `top` or, of a workbook, the rows."""
         parts = [self._parsed(*self._vetted(top), places)]
         while block := list(islice(rest, CELLS_AT_ONCE // self.width)):
-            if not self.separator:
-                numbers, text = self._vetted(block)
-            elif self._is_regular(block, text := "".join(block)):
-                numbers = self.number + 1 + np.arange(len(block))
+            if self.separator and self._is_regular(block):
+                numbers, text = self.number + 1 + np.arange(len(block)), "".join(block)
                 self.number += len(block)
             else:
                 # A quoted cell may run on past the block's last line.
-                numbers, text = self._vetted(
-                    islice(split(chain(block, rest), self.mark), len(block))
-                )
+                rows = split(chain(block, rest), self.mark) if self.separator else block
+                numbers, text = self._vetted(islice(rows, len(block)))
             parts.append(self._parsed(numbers, text, places))
         return pd.concat(parts).rename_axis("row")
 
-    def _is_regular(self, lines: list[str], text: str) -> bool:
-        gaps, quoted, small = (
-            len(self.header) - 1,
-            "".join(f"{text}\n".split('"')[1::2]),
-            text.lower(),
-        )
+    def _is_regular(self, lines: list[str]) -> bool:
+        """Whether every line is one whole row of data."""
+        gaps, text = len(self.header) - 1, "".join(["\n", *lines, "\n"]).lower()
+        quoted = "".join(text.split('"')[1::2])
         return (
             set(map(str.count, lines, repeat(self.mark))) == {gaps}
-            and not ({self.mark, "\n"} & set(quoted) or self.mark == " " or _GORILLAS_END in text)
-            and f"\n{self.mark * gaps}\n" not in _bare(f"\n{text}\n")
-            and not all(heading.strip().lower() in small for heading in self.header)
+            and not (self.mark in quoted or "\n" in quoted or self.mark == " ")
+            and not (f"\n{self.mark * gaps}\n" in _bare(text) or _GORILLAS_END.lower() in text)
+            and not all(heading.strip().lower() in text for heading in self.header)
         )
 
     def _vetted(self, rows: Iterable[Row]) -> tuple[np.ndarray, str]:
@@ -105,60 +101,49 @@ class Body:
         writer = csv.writer(text, delimiter=self.mark, lineterminator="\n")
         for row in rows:
             self.number += 1
-            if self._is_data(row, joined := "".join(row)):
+            joined, cells = "".join(row), row[: self.width]
+            if joined.strip() and not self._is_heading(row, joined):
+                self._check_length(row, joined)
                 numbers.append(self.number)
-                writer.writerow(
-                    map(tidy, row[: self.width])
-                    if "\n" in joined or "\r" in joined
-                    else row[: self.width]
-                )
+                writer.writerow(cells if joined.isprintable() else map(tidy, cells))
         return np.array(numbers, dtype=int), text.getvalue()
 
-    def _is_data(self, row: Row, joined: str) -> bool:
-        """False for an empty row or a repeat of the header. An error for one that is broken."""
-        if not joined.strip():
-            return False
-        if joined == _GORILLAS_END or self.spellings.issuperset(filter(None, row[:2])):
-            names = list(filter(None, map(fold, row)))
-            if joined == _GORILLAS_END or names == self.names:
-                self.repeats.append(self.number)
+    def _is_heading(self, row: Row, joined: str) -> bool:
+        if joined != _GORILLAS_END:
+            if not self.spellings.issuperset(filter(None, row[:2])):
                 return False
-            if sorted(names) == sorted(self.names):
-                raise InputError(
-                    f"row {self.number} is a header in another order; give the files apart"
-                )
+            names = list(filter(None, map(fold, row)))
+            if sorted(names) != sorted(self.names):
+                return False
+            if names != self.names:
+                self._refuse("is a header in another order; give the files apart")
+        self.repeats.append(self.number)
+        return True
+
+    def _check_length(self, row: Row, joined: str) -> None:
         if self.separator and "\n" in joined:
             parts = filter(str.strip, self.mark.join(row).splitlines())
-            if (
-                sum(p.count(self.mark) >= self.width - 1 for p in parts) > 1
-                or len(row) < self.width
-            ):
-                raise InputError(f"row {self.number} {_STRAY_QUOTE}")
+            full_rows = sum(part.count(self.mark) >= self.width - 1 for part in parts)
+            if full_rows > 1 or len(row) < self.width:
+                self._refuse(_STRAY_QUOTE)
         if len(row) < self.width or "".join(row[len(self.header) :]).strip():
-            raise InputError(
-                f"row {self.number} has {len(row)} cells, but the header has {self.width}"
-            )
-        return True
+            self._refuse(f"has {len(row)} cells, but the header has {self.width}")
+
+    def _refuse(self, cause: str) -> None:
+        raise InputError(f"row {self.number} {cause}")
 
     def _parsed(self, numbers: np.ndarray, text: str, places: dict[str, int]) -> pd.DataFrame:
         if not text:
             return pd.DataFrame()
-        options = {"header": None, "dtype": object, "na_filter": False, "skip_blank_lines": False}
         content = io.BytesIO(text.replace("\0", "").encode())
-        cells = pd.read_csv(
-            content,
-            sep=self.mark,
-            usecols=set(places.values()),
-            skipinitialspace=self.mark != " ",
-            **options,
-        )
+        layout = {"sep": self.mark, "skipinitialspace": self.mark != " ", "header": None}
+        cells = pd.read_csv(content, usecols={*places.values()}, **layout, **_AS_TEXT)
         lines = _bare(text).removesuffix("\n").split("\n")
         if not self.header[0]:
             # A column with no name holds R's or pandas' row numbers, which differ even in a copy.
             lines = [line.partition(self.mark)[2] for line in lines]
-        cells[WHOLE_ROW] = np.fromiter(map(hash, lines), int, len(lines))
-        names = [*places, WHOLE_ROW]
-        return cells[[*places.values(), WHOLE_ROW]].set_axis(names, axis=1).set_axis(numbers)
+        table = cells[list(places.values())].set_axis(list(places), axis=1).set_axis(numbers)
+        return table.assign(**{WHOLE_ROW: np.fromiter(map(hash, lines), int, len(lines))})
 
 
 def _bare(text: str) -> str:

@@ -1,6 +1,7 @@
 """Build the site in a working folder, then publish it."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -73,13 +74,13 @@ def build(
     with _turn_at(out), nullcontext() if data else _turn_at(WORK), _scratch_in(out) as scratch:
         root, work = ROOT, WORK
         if data is not None:
-            # These load the whole library, which the book's own build leaves to Sphinx.
+            # This loads pandas, which the book's own build leaves to Sphinx.
             from decisionbook.reading.folder import DataFolder
-            from decisionbook.site import own_data
 
             root, work = scratch / "book", scratch / "work"
             environment["TMPDIR"] = str(scratch)
-            own_data.stage(DataFolder(Path(data), **options), root, work / "_build", environment)
+            stage = runpy.run_path(str(ROOT / "book/_ext/own_edition.py"))["stage"]
+            stage(DataFolder(Path(data), **options), root, work / "_build", environment)
         _publish(_run_jupyter_book(root, work, environment, out), out, scratch)
     return out
 

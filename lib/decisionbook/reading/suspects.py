@@ -14,9 +14,10 @@ USUAL_CODES = [
 ] + [-9, -1]
 FEW_LEVELS = 5
 MOST_LEVELS = 12
+_DWARFING = "{} dwarfs the fractions: units differ, or a program took decimal points for thousands"
 
 
-def refuse_suspects(seen: pd.DataFrame, is_suspect: pd.Series, name: str, doubt: str) -> None:
+def ask_about(seen: pd.DataFrame, is_suspect: pd.Series, name: str, doubt: str) -> None:
     """Stop at a cell that may mean missing, and ask whether it does."""
     if is_suspect.any():
         code = as_whole(seen.text[is_suspect].iloc[0].strip())
@@ -36,21 +37,15 @@ def refuse_codes(seen: pd.DataFrame, name: str, ordinary_up_to: float = 0) -> No
         return
     fractions, large = abs(values[values % 1 != 0]), abs(values[abs(values) >= 100])
     if len(fractions) > 1 and len(large) > MOST_LEVELS and 10 * fractions.max() < np.median(large):
-        refuse(
-            seen.number.abs() >= 100,
-            seen.text.rename(name),
-            "{} is among whole numbers that dwarf the rest: the units differ, or a spreadsheet took "
-            f"decimal points for thousands; if they are real give {Option('missing', name, '')}",
-        )
+        cause = f"{_DWARFING}; if they are real give {Option('missing', name, '')}"
+        refuse(seen.number.abs() >= 100, seen.text.rename(name), cause)
     is_usual = np.isin(values, USUAL_CODES)
     is_code = _far(values, counts, is_usual) | _below_zero(values, counts, is_usual)
     is_code &= abs(values) > ordinary_up_to
-    refuse_suspects(
-        seen, seen.number.isin(values[is_code]), name, "{} is far from the other values"
-    )
+    ask_about(seen, seen.number.isin(values[is_code]), name, "{} is far from the other values")
     if not ordinary_up_to and _is_heap_at_zero(values, counts):
         doubt = "{} is common, and apart from the other values, as a time with no response is"
-        refuse_suspects(seen, seen.number == 0, name, doubt)
+        ask_about(seen, seen.number == 0, name, doubt)
 
 
 def _far(values: np.ndarray, counts: np.ndarray, is_usual: np.ndarray) -> np.ndarray:
