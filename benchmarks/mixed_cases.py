@@ -61,7 +61,7 @@ def simulated_offers() -> pd.DataFrame:
 
 
 def example() -> pd.DataFrame:
-    return pd.read_csv(EXAMPLE)
+    return pd.read_csv(EXAMPLE).drop(columns="origin")
 
 
 def example_cells() -> pd.DataFrame:

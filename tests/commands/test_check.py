@@ -1,5 +1,9 @@
 import json
 
+import pandas as pd
+import pytest
+
+from decisionbook import __version__
 from decisionbook.cli import main
 
 TABLE = """Model 1
@@ -38,3 +42,19 @@ def test_the_text_says_how_the_columns_were_read(tmp_path, capsys):
     assert text.startswith("Line 2: B as estimate, SE as se, t as t, Wert as unknown")
     assert text.endswith("Lines of numbers passed over:\n    1  R2 = 0.31\n")
     assert main(["check", str(tmp_path / "table.csv"), "--n-obs", "30"]) == 2
+
+
+def test_a_workbook_with_a_table_on_each_sheet(tmp_path, capsys):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"term": ["a"], "t": [2.0], "df": [30], "p": [0.5]}).to_excel(book)
+        pd.DataFrame({"who": ["x"], "n": [3], "Wert": [1.5]}).to_excel(book, sheet_name="People")
+    assert main(["check", str(tmp_path / "book.xlsx"), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert [(row["term"], row["verdict"]) for row in result["rows"]] == [("a", "inconsistent")]
+    assert list(result["passed_over"].values()) == ["0  x  3  1.5"]
+
+
+def test_the_version(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"decisionbook {__version__}\n"

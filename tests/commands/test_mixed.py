@@ -5,7 +5,9 @@ import pytest
 from pytest import approx
 
 from decisionbook.cli import main
+from decisionbook.errors import InputError
 from decisionbook.paths import EXAMPLES, ROOT
+from decisionbook.stats import fit_mixed
 
 FILE = EXAMPLES / "simulated_offers.csv"
 RIGHT = "group * reward + effort + (1 + reward | participant)"
@@ -165,3 +167,10 @@ def test_real_layouts_stop_and_then_give_lme4s_answer(
     assert rest[-1] in capsys.readouterr().err
     rows = mixed(cases / "field/exports" / file, *rest)["coefficients"]
     assert (rows[1]["term"], rows[1]["estimate"]) == (term, approx(estimate, rel=0.01))
+
+
+def test_a_stray_mark_makes_no_level_in_python_either():
+    offers = pd.read_csv(FILE)
+    offers["group"] = offers.group.mask(offers.participant == "P01", "control,")
+    with pytest.raises(InputError, match="both 'control' and 'control,'"):
+        fit_mixed(offers, "rating ~ group + (1 | participant)")

@@ -271,3 +271,10 @@ def test_times_in_milliseconds_are_refused(effort, tmp_path, whose):
     is_ms = effort.participant.isin(whose or effort.participant)
     with pytest.raises(InputError, match=r"column rt: .* can only be milliseconds"):
         saved(effort.assign(rt=effort.rt.mask(is_ms, effort.rt * 1000)), tmp_path).check()
+
+
+def test_replays_trials_may_start_again_in_each_block(exported, tmp_path):
+    rows = pd.read_csv(exported / "replay.csv", nrows=800).drop(columns="Practice")
+    place = rows.ExpTrial.rank(method="dense").astype(int) - 1
+    saved(rows.assign(Block=place // 10, ExpTrial=place % 10), tmp_path, "replay.csv")
+    assert approach_avoid.STUDY.own_data(tmp_path).replay.ExpTrial.tolist() == place.tolist()

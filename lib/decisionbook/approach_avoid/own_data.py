@@ -9,12 +9,14 @@ from decisionbook.approach_avoid.replay.rows import TRAITS, analysed_rows, lag_r
 from decisionbook.approach_avoid.strategies.files import TRIALS, without_missed
 from decisionbook.evidence import OwnData
 from decisionbook.reading import Column, Schema
+from decisionbook.reading.order import BLOCK, without_blocks
 
 _SHARED = {column.name: column for column in TRIALS.columns}
 _RECENCY = "Trials since the {} path was last travelled in this block, or 0. For Models 2 to 4"
 
 
 def _fit_for_models(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = without_blocks(rows, "Subject", "ExpTrial")
     analysed_rows(rows)
     return rows
 
@@ -25,7 +27,8 @@ REPLAY = Schema(
     [
         Column.of_ids("Subject"),
         _SHARED["Practice"],
-        Column("ExpTrial", "The trial's number in the session"),
+        BLOCK,
+        Column("ExpTrial", "The trial's number in the session, or in its block"),
         *(_SHARED[name] for name in ("Forced", "P", "nV_1", "nV_2", "Choice")),
         Column("Lag", "In ms"),
         Column(
@@ -38,7 +41,7 @@ REPLAY = Schema(
     ],
     person="Subject",
     id_from_name=True,
-    key=("ExpTrial", "Lag"),
+    key=("Practice", "block", "ExpTrial", "Lag"),
     rules=_fit_for_models,
     other_names=["replay_lme", "replay_lme_planning"],
     answer="Choice",

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 from warnings import catch_warnings
@@ -157,7 +157,7 @@ def open_text(file: Path) -> Iterator[TextIO]:
     """A text file, to be read a line at a time."""
     with file.open("rb") as raw:
         # ASCII says nothing about the encoding, and the whole file need not fit in memory.
-        sample = b"".join(islice(filterfalse(bytes.isascii, iter(raw.readline, b"")), 1000))
+        sample = b"".join(islice((line for line in raw if not line.isascii()), 1000))
     # UTF-16 has two bytes to a character.
     _, encoding = ftfy.guess_bytes(sample + b" " * (len(sample) % 2))
     try:

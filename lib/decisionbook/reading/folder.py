@@ -77,7 +77,11 @@ class DataFolder:
 
     def _standing_for(self, name: str) -> list[Path]:
         """Files of that name, else those in a folder of that name, else those that add an ID."""
-        near = {f: _plain(f.name.split(".")[0]) for f in self.files if self.path in f.parents[:2]}
+        near = {
+            f: _plain(Path(f.name.removesuffix(".gz")).stem)
+            for f in self.files
+            if self.path in f.parents[:2]
+        }
         if exact := [file for file, stem in near.items() if fnmatch(stem, name)]:
             return exact
         if inside := [f for f in self.files if _plain(f.relative_to(self.path).parts[0]) == name]:

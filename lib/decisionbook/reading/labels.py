@@ -1,6 +1,7 @@
 """Turn cells into labels. Whatever is as common as the other levels may be a level itself."""
 
 import re
+import unicodedata
 
 import ftfy
 import pandas as pd
@@ -17,8 +18,12 @@ _CUT_SHORT = re.compile(r"\d{15}0+")
 
 
 def plain_label(label: str) -> str:
-    """A label without its letter case, or a stray mark at either end."""
-    return label.casefold().strip(" .,;:'\"`´") or label
+    """A label without what a slip adds: its letter case, or a stray mark at either end.
+
+    >>> plain_label("M,") == plain_label(" m")
+    True
+    """
+    return unicodedata.normalize("NFKC", label).casefold().strip(" \t\n\0.,;:'\"`") or label
 
 
 def to_labels(seen: pd.DataFrame, name: str, account: Account) -> pd.Series:

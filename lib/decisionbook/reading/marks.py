@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from decisionbook.errors import InputError
-from decisionbook.reading.options import Option, counted, listing
+from decisionbook.errors import InputError, listing
+from decisionbook.reading.options import Option, counted
 
 ANY = "*"
 IS_PRACTICE = re.compile(r"(?i)1(\.0)?|y|yes|true|prac.*")

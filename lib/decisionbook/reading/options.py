@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from decisionbook.errors import InputError
+from decisionbook.errors import InputError, listing
 
 Values = str | Sequence[Any] | Mapping[str, Any]
 """``"COL=VALUE"`` or a list of such, or a mapping from columns to a value or a list of values."""
 
-MOST_SHOWN = 6
 _FORMS = {"where": "COL=VALUE", "column": "OURS=THEIRS", "recode": "COL=OLD:NEW"}
 _IDLE = {
     "column": "no file has that heading, or the analysis does not use that column",
@@ -105,13 +104,6 @@ def refuse_idle(options: Iterable[Option], accounts: Sequence[Account]) -> None:
         if not any(option in account.effective for account in accounts):
             cause = _IDLE.get(option.name, "no column in use has that name or that value")
             raise InputError(f"{option} has no effect: {cause}; correct it or leave it out")
-
-
-def listing(items: Iterable[object], most: int = MOST_SHOWN) -> str:
-    """The first few items, and how many more there are."""
-    names = [str(item) for item in items]
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
 
 
 def counted(number: int, noun: str) -> str:

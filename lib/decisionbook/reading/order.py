@@ -45,8 +45,9 @@ def count_on(
     return number + offset.where(who.isin(start_again), 0)
 
 
-def without_blocks(table: pd.DataFrame, person: str) -> pd.DataFrame:
-    """The table with its ``trial`` counted on through any `BLOCK`, which it then does not need."""
+def without_blocks(table: pd.DataFrame, person: str, trial: str = "trial") -> pd.DataFrame:
+    """The table with its `trial` counted on through any `BLOCK`, which it then does not need."""
     if BLOCK.name not in table:
         return table
-    return table.assign(trial=count_on(table, person, "trial", BLOCK.name)).drop(columns=BLOCK.name)
+    counted = count_on(table, person, trial, BLOCK.name, "Practice")
+    return table.assign(**{trial: counted}).drop(columns=BLOCK.name)

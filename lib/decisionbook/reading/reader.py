@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from decisionbook.errors import InputError
+from decisionbook.errors import InputError, listing
 from decisionbook.reading import marks, people, values
 from decisionbook.reading.cells import MARKS, Cells, read_cells
 from decisionbook.reading.column import Column, Kind
 from decisionbook.reading.files import Source, naming, short_names, trial_files
-from decisionbook.reading.options import Account, Option, counted, listing
+from decisionbook.reading.options import Account, Option, counted
 from decisionbook.reading.rows import fold
 from decisionbook.reading.simulated import ORIGIN, simulated_rows
 
@@ -74,7 +74,8 @@ class Reader:
         columns[fold(self.person)] = Column.of_ids(self.person)
         schema = type(self.schema)("", "person", [*columns.values()], self.person, key=())
         options = [option for option in self.options if option.name not in {"where", "people"}]
-        account = Account(notes=self.account.notes)
+        # The copy shares the lists of files and notes, but counts its own rows and people.
+        account = replace(self.account)
         table = Reader(schema, options, account).read(file)
         self.account.effective |= account.effective
         if table.shape[1] > 1 or account.effective:
@@ -114,7 +115,7 @@ class Reader:
     def _from_file(self, cells: Cells, of_file: str) -> pd.DataFrame:
         """One file's cells, after all that depends on its headings or its decimal mark."""
         table, account = cells.table, self.account
-        account.unused_columns = list(dict.fromkeys([*account.unused_columns, *cells.unused]))
+        account.unused_columns += [h for h in cells.unused if h not in account.unused_columns]
         for reason, items in cells.left_out.items():
             account.note(reason, [f"{item}{of_file}" for item in items])
         for column in self.columns.values():

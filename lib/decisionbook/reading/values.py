@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from decisionbook.errors import InputError
+from decisionbook.errors import InputError, listing
 from decisionbook.reading.cells import Cells
 from decisionbook.reading.marks import ANY, marks_under
-from decisionbook.reading.options import Account, Option, listing
+from decisionbook.reading.options import Account, Option
 from decisionbook.reading.rows import fold, tidy
 
 # Only software writes these, so they are missing in any column.

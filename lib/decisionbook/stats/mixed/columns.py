@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decisionbook.errors import InputError
+from decisionbook.errors import InputError, listing
+from decisionbook.reading.labels import plain_label
 
 # The order of Unicode's collation, which R follows. All of these come before digits and letters.
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
@@ -69,20 +70,12 @@ def require_choice(kind: str, value: object, choices: Collection[object]) -> Non
         raise unknown(kind, value, choices, likeness=0.8)
 
 
-def listing(items: Iterable[object], most: int = 6) -> str:
-    names = [str(item) for item in items]
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
-
-
 def spelt_twice(labels: Iterable[object]) -> str:
-    """Two labels that differ only in case, outer spaces or a full stop, if there are such."""
+    """Two labels that differ only in case or a stray mark, if there are such."""
     seen: dict[str, str] = {}
     for text in labels:
-        if isinstance(text, str):
-            plain = unicodedata.normalize("NFKC", text).casefold().strip(" .\t\n\0")
-            if seen.setdefault(plain, text) != text:
-                return f"{seen[plain]!r} and {text!r}"
+        if isinstance(text, str) and (first := seen.setdefault(plain_label(text), text)) != text:
+            return f"{first!r} and {text!r}"
     return ""
 
 
