@@ -23,7 +23,8 @@ def count_on(
     >>> count_on(rows, "subject", "trial", "block").tolist()
     [4, 3, 2, 1]
     """
-    labels = table.reindex(columns=[person, practice, block]).astype(object).fillna("").astype(str)
+    labels = table.reindex(columns=[person, practice, block])
+    labels = labels.astype(str).where(labels.notna(), "")
     who, names = labels[person], labels[block]
     trials = labels.assign(trial=table[trial]).drop_duplicates()
     start_again = trials[person][trials.duplicated([person, "trial"])]

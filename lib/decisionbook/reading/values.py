@@ -91,7 +91,7 @@ def replace(seen: pd.DataFrame, options: Sequence[Option], account: Account) -> 
 
 def picked(cells: pd.Series, where: list[Option], account: Account) -> pd.Series:
     """Which rows hold any of the values that are asked for, and none that are ruled out."""
-    codes, seen = distinct(cells.astype(object).fillna("").astype(str))
+    codes, seen = distinct(cells.astype(str).where(cells.notna(), ""))
     found = {each: matching(seen, each.value) | (each.value == ANY) for each in where}
     is_kept = pd.Series(all(each.is_negated for each in where), seen.index)
     for option in sorted(where, key=lambda each: each.is_negated):
