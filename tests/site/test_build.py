@@ -35,7 +35,7 @@ def test_a_book_through_its_edits(checkout):
     stored.cells[0].outputs = [nbformat.v4.new_output("stream", text="a stored result")]
     nbformat.write(stored, root / "chapters/cases/stored/real.ipynb")
     library = "lib/decisionbook/__init__.py"
-    (root / library).write_text("ANSWER = 41\n")
+    (root / library).write_text((root / library).read_text() + "ANSWER = 41\n")
 
     first = checkout.python(*BUILD)
     assert first.returncode == 0, first.stderr
