@@ -14,10 +14,12 @@ from decisionbook.stats.mixed.design import Block, Design
 from decisionbook.stats.mixed.estimates import Estimates
 from decisionbook.stats.mixed.formula import Formula, RandomTerm, parse_fixed
 from decisionbook.stats.mixed.variables import Variable
-from decisionbook.stats.rates import ALPHA
 
 # An SE that should be this much larger turns 5% false positives into 7.5%.
 HARMFUL_RATIO = 1.1
+# A small group's variance is poorly known. A test at 5% would miss a doubled SD in one study of
+# three, and following a needless note costs little.
+LEVEL = 0.2
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,12 @@ def note(design: Design, estimates: Estimates) -> str:
     """What is wrong and which formula mends it, or nothing."""
     tests = list(_tests(design, estimates))
     worst = min(tests, key=lambda test: test.p, default=None)
-    if worst is None or worst.p >= ALPHA / len(tests):
+    if worst is None or worst.p >= LEVEL / len(tests):
         return ""
     return (
         f"Unequal spread: in the small group with {worst.factor} = {worst.level}, the SD between "
         f"levels of {worst.block.name} is about {worst.ratio:.1f} times the others', so tests "
-        "between the groups are too lenient. Give each group its own variance: "
+        "between the groups may be too lenient. Give each group its own variance: "
         + _with_own_variances(design, worst)
     )
 
