@@ -55,9 +55,10 @@ def test_a_model_that_quadrature_cannot_fit_gets_no_interval_if_laplace_is_biase
 
 
 def test_a_variance_estimated_at_zero_still_widens_a_rare_counts_intercept():
-    """With n people and a mean of m each, var(σ²) = 2 / nm², and β moves by −σ²/2."""
+    """n people with a mean of m have nm²/2 · exp(σ²) repeats, and β moves by −σ²/2."""
     rows = pd.DataFrame({"who": np.repeat(range(200), 4), "y": 0})
     rows.loc[::40, "y"] = 1
     fit = fit_mixed(rows, "y ~ 1 + (1 | who)", "poisson")
+    limit = optimize.brentq(lambda v: 200 * 0.1**2 / 2 * (np.expm1(v) - v) - 1.96**2 / 2, 0, 9)
     assert fit.singular
-    assert fit.coefficients.se.item() == approx(np.sqrt(1 / 20 + 2 / (200 * 0.1**2) / 4), rel=0.01)
+    assert fit.coefficients.se.item() == approx(np.hypot(20**-0.5, limit / 2 / 1.96), rel=0.06)

@@ -20,6 +20,7 @@ SPARSE_SHARE = 1 / 3
 NODES = {1: 25, 2: 11, 3: 7}
 # In SEs. A 95% interval that is this far off centre still covers 92%.
 LARGEST_BIAS = 0.5
+_Z = 1.96
 
 
 def sparse_blocks(design: Design) -> list[Block]:
@@ -72,7 +73,11 @@ def _boundary_variance(design: Design, estimates: Estimates, block: Block) -> np
     The Hessian misses this on a boundary, and with sparse outcomes it can be most of the whole.
     A row's mean is about μ + μ″·z′Σz/2. So for the same means, β moves by S·vec(Σ), where S is
     the weighted regression of −(μ″/μ′)(z ⊗ z)/2 on X. Level i has Mᵢ = Zᵢ′WZᵢ, and the information
-    about vec(Σ) is J = Σᵢ (Mᵢ ⊗ Mᵢ)/2. The result is S J⁻¹ S′.
+    about vec(Σ) is J = Σᵢ (Mᵢ ⊗ Mᵢ)/2. The result is about S J⁻¹ S′.
+
+    With few events that is too much. Repeats within a level grow as exp(σ²), so the log-likelihood
+    falls as J (exp(σ²) − 1 − σ²), and sooner than Jσ⁴/2. Where J puts the 95% limit of σ² at a, we
+    therefore take it to be log(1 + a + a²/2).
     """
     eta, _, weights = estimates.linearised(design)
     link, size, root = design.family.link, len(block.columns), np.sqrt(weights)[:, None]
@@ -82,4 +87,7 @@ def _boundary_variance(design: Design, estimates: Estimates, block: Block) -> np
     s = np.linalg.lstsq(root * design.x, -root * bend / 2)[0]
     m = block.totals(weights[:, None, None] * products)
     information = np.einsum("iab,icd->acbd", m, m).reshape(size**2, -1) / 2
-    return s @ np.linalg.pinv(information, hermitian=True) @ s.T
+    variances, axes = np.linalg.eigh(np.linalg.pinv(information, hermitian=True))
+    a = _Z * np.sqrt(variances.clip(0))
+    spread = s @ axes * np.log1p(a + a**2 / 2) / _Z
+    return spread @ spread.T
