@@ -2,6 +2,7 @@
 
 from decisionbook.evidence import claims, ledger, published
 from decisionbook.evidence.audit import check_table, recompute_tests
+from decisionbook.evidence.battery import Absence, Count, Effect, Rerun
 from decisionbook.evidence.calibration import (
     Calibration,
     Constant,
@@ -9,7 +10,8 @@ from decisionbook.evidence.calibration import (
     matched_scores,
     random_stream,
 )
-from decisionbook.evidence.claims import Check, Claim
+from decisionbook.evidence.checks import Check, Region, Unknown
+from decisionbook.evidence.claims import Claim
 from decisionbook.evidence.comparison import (
     Assumption,
     Comparison,
@@ -31,17 +33,23 @@ from decisionbook.evidence.published_model import PublishedModel
 from decisionbook.evidence.study import Study
 
 __all__ = [
+    "Absence",
     "Assumption",
     "Calibration",
     "Check",
     "Claim",
     "Comparison",
     "Constant",
+    "Count",
+    "Effect",
     "Estimate",
     "OwnData",
     "PublishedModel",
     "Reads",
+    "Region",
+    "Rerun",
     "Study",
+    "Unknown",
     "assumed",
     "check_table",
     "claims",

@@ -1,15 +1,18 @@
-"""What each study claims, and the standing that follows from the chapters' checks.
+"""What each study claims, and the standing that follows from the battery's checks.
 
-A study's claims are the rows of its ``claims.csv``. Checks travel in the chapters' outputs, as the
-ledger's entries do.
+A study words its claims in ``claims.csv``, and says in ``checks.toml`` what evidence it prints for
+each. What a chapter adds travels in its outputs, as the ledger's entries do.
 """
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from html import escape
+from textwrap import fill
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import display
@@ -17,122 +20,183 @@ from IPython.display import display
 from decisionbook.display import framed
 from decisionbook.errors import InputError
 from decisionbook.evidence import ledger, published
+from decisionbook.evidence.battery import KINDS, Evidence, p_is
+from decisionbook.evidence.checks import FRAGILE, UNDECIDED, UNTESTED, WITHSTANDS, Check, Region
+from decisionbook.stats.rates import ALPHA
 
-COLUMNS = ["study", "claim", "items", "standing", "reason", "chapter"]
+COLUMNS = ["study", "claim", "items", "standing", "reason", "chapter", "holds_in"]
 METADATA_KEY = "decisionbook/checks"
-# By the result of the checks that decide it. The first that any check has is the claim's.
-_STANDINGS = {False: "fragile", None: "untested", True: "withstands"}
-_MARKS = {False: ("✗", "Fails"), None: ("?", "Needs data"), True: ("✓", "Passes")}
-
-
-@dataclass(frozen=True)
-class Check:
-    """One test of a claim.
-
-    Attributes
-    ----------
-    finding
-        What was tried and what came out, in a sentence that can stand alone.
-    passed
-        Computed, never typed. ``None`` if the test needs data that we lack.
-    chapter
-        Filled in by the build.
-    """
-
-    finding: str
-    passed: bool | None
-    chapter: str = ""
-
-    def __post_init__(self) -> None:
-        if self.passed is not None:
-            if not isinstance(self.passed, bool | np.bool_):
-                raise InputError(f"a check's result is True, False or None, not {self.passed!r}")
-            object.__setattr__(self, "passed", bool(self.passed))
+# The first that any check has is the claim's.
+_STANDINGS = [FRAGILE, UNDECIDED, UNTESTED, WITHSTANDS]
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A claim in our words, the `items` of the supplement that it rests on, and its `checks`."""
+    """One statement of a paper, in our words.
+
+    Attributes
+    ----------
+    items
+        The parts of the supplement that it rests on.
+    checks
+        Empty until it is `judged`.
+    evidence
+        Each printed test of it, as an `Effect`, `Absence`, `Count` or `Rerun`.
+    note
+        What a reader should know besides. It has no part in the standing.
+    chapter
+        The first chapter that shows it.
+    """
 
     study: str
     name: str
     text: str
     items: tuple[str, ...]
     checks: tuple[Check, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    note: str = ""
+    chapter: str = ""
 
-    @property
-    def deciding(self) -> list[Check]:
-        """The checks that failed; if none did, those that need data; or else all."""
-        alike = ([each for each in self.checks if each.passed is result] for result in _STANDINGS)
-        return next(filter(None, alike), [])
+    def judged(self, *checks: Check, **simulated: Any) -> "Claim":
+        """The claim with the battery's checks of its strongest evidence, and any other `checks`."""
+        results = [(each, found) for each in self.evidence if (found := each.checks(**simulated))]
+        if not results:
+            return replace(self, checks=checks)
+        worst = [np.nan_to_num(max(c.worst_p for c in found), nan=2) for _, found in results]
+        (best, found), *rest = (results[at] for at in np.argsort(worst, kind="stable"))
+        weaker = [
+            f"{each.item} gives {p_is(p)}"
+            for (each, _), p in zip(rest, sorted(worst)[1:], strict=True)
+        ]
+        source = f"We judge it on {best.item}, its strongest evidence; {', '.join(weaker)}."
+        note = f"{source if rest else ''} {self.note}".strip()
+        return replace(self, checks=(*found, *checks), note=note)
 
     @property
     def standing(self) -> str:
-        """``withstands``, ``fragile`` or ``untested``; ``pending`` if no chapter checks it."""
-        return _STANDINGS[self.deciding[0].passed] if self.checks else ledger.PENDING
+        """``withstands``, ``fragile``, ``undecided`` or ``untested``. Unchecked, ``pending``."""
+        found = {check.standing for check in self.checks}
+        return next((each for each in _STANDINGS if each in found), ledger.PENDING)
+
+    @property
+    def deciding(self) -> list[Check]:
+        """The checks that give the claim its standing."""
+        return [check for check in self.checks if check.standing == self.standing]
 
     @property
     def reason(self) -> str:
         return " ".join(check.finding for check in self.deciding) or "No chapter checks it."
 
+    @property
+    def holds_in(self) -> float:
+        """The share of the plausible range over which it passes every check. NaN if it is open.
+
+        No two checks share an unknown, so their shares multiply.
+        """
+        if self.standing not in (WITHSTANDS, FRAGILE):
+            return math.nan
+        share = math.prod(check.holds_in for check in self.checks if check.passed is not None)
+        # Rounded down, so that only a claim that holds everywhere gets 1.
+        return math.floor(round(1000 * share, 6)) / 1000
+
 
 def of(study: str) -> dict[str, Claim]:
-    """A study's claims by name, the most important first, without their checks."""
-    found = {}
-    for name, text, listed in published.claims(study)[["name", "claim", "items"]].to_numpy():
-        items = tuple(item.strip() for item in listed.split(";") if item.strip())
+    """A study's claims by name, the most important first, not yet judged."""
+    declared = published.checks(study)
+    shared, found = declared.pop("shared", {}), {}
+    for row in published.claims(study).to_dict("records"):
+        name = row["name"]
+        items = tuple(item.strip() for item in row["items"].split(";") if item.strip())
         for item in items:
             published.parts_of(study, item)
         if name in found:
             raise InputError(f"the {study} study has two claims named {name!r}")
-        found[name] = Claim(study, name, text, items)
+        evidence = tuple(_evidence(study, name, shared, each) for each in declared.pop(name, []))
+        found[name] = Claim(study, name, row["claim"], items, (), evidence, row.get("note", ""))
+    if declared:
+        raise InputError(f"checks.toml has {min(declared)!r}, which is no claim of {study}")
     return found
 
 
-def enter(study: str, name: str, *checks: Check) -> None:
-    """Show checks of a claim, and count them towards its standing. Other chapters may add more."""
+def _evidence(study: str, name: str, shared: dict[str, Any], fields: dict[str, Any]) -> Evidence:
+    try:
+        return KINDS[fields.pop("kind")](study=study, shared=shared, **fields)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise InputError(
+            f"in checks.toml, [[{name}]] needs a kind ({', '.join(KINDS)}) and its fields: {error}"
+        ) from None
+
+
+def enter(study: str, name: str, *checks: Check, **simulated: Any) -> None:
+    """Judge a claim and show its card. The site's card has an explorer, and a notebook's a figure.
+
+    `checks` are for a claim that fits no kind. `simulated` is what its kind asks of a chapter: the
+    ``rates`` of a `Count`, or the ``leads`` of a `Rerun`.
+    """
     if name not in (known := of(study)):
         raise InputError(f"the {study} study has no claim {name!r}; choose from {', '.join(known)}")
-    if not checks:
-        raise InputError(f"the claim {name!r} needs at least one check")
-    title = f"The paper's claim: {known[name].text}"
-    lines = [title, *(f"{_MARKS[check.passed][0]} {check.finding}" for check in checks)]
-    card = f'<div class="db-card"><p class="db-title">{escape(title)}</p>{as_html(checks)}</div>'
-    entry = json.dumps([study, name, [(check.finding, check.passed) for check in checks]])
+    simulated = {key: np.asarray(values, float).tolist() for key, values in simulated.items()}
+    claim = known[name].judged(*checks, **simulated)
+    if not claim.checks:
+        raise InputError(f"the claim {name!r} needs at least one check, or its simulation")
+    findings = (f"{check.doubt} {check.finding}".strip() for check in claim.checks)
+    lines = [f"The claim, in our words: {claim.text}", f"Standing: {claim.standing}.", *findings]
+    lines += filter(None, [claim.note])
+    regions = [each.region for each in claim.checks if each.region and each.region.unknowns]
+    marks = f'data-claim="{escape(study)} {escape(name)}" data-figures="{len(regions)}"'
+    card = f'<div class="db-card" {marks}>{"".join(f"<p>{escape(x)}</p>" for x in lines)}</div>'
+    entry = [study, name, [(each.finding, each.passed, each.doubt) for each in checks], simulated]
     shown = {"text/plain": "\n".join(lines), "text/html": framed(card)}
-    display(shown, raw=True, metadata={METADATA_KEY: entry})
+    display(shown, raw=True, metadata={METADATA_KEY: json.dumps(entry)})
+    for region in regions:
+        display(figure := _figure(region))
+        plt.close(figure)
 
 
-def as_html(checks: Iterable[Check]) -> str:
-    """A list of checks, each marked with its result."""
-
-    def line(check: Check) -> str:
-        mark, word = _MARKS[check.passed]
-        attributes = f'class="db-{_STANDINGS[check.passed]}" role="img" aria-label="{word}"'
-        return f'<li><span {attributes} title="{word}">{mark}</span> {escape(check.finding)}</li>'
-
-    return f'<ul class="db-checks">{"".join(map(line, checks))}</ul>'
+def _figure(region: Region) -> Any:
+    """Where the claim holds, with the plausible range outlined."""
+    figure, ax = plt.subplots(figsize=(6, 2.8), layout="constrained")
+    x, *rest = region.unknowns
+    if rest:
+        y = rest[0]
+        ax.contourf(
+            x.values, y.values, region.grid.T, [-1, ALPHA, 2], colors=["#bfe8d9", "#ffe0cc"]
+        )
+        ax.add_patch(plt.Rectangle((x.low, y.low), x.high - x.low, y.high - y.low, fill=False))
+        ax.set(ylabel=fill(y.name, 30), title=f"Green: {region.outcomes[0]}. Box: plausible.")
+    else:
+        ax.plot(x.values, region.grid, color="black")
+        ax.axhspan(0, ALPHA, color="#bfe8d9")
+        ax.axvspan(x.low, x.high, fill=False, linestyle="--")
+        ax.set(ylabel="p", title=f"Green: {region.outcomes[0]}. Box: plausible.")
+    ax.set(xlabel=x.name)
+    return figure
 
 
 def collect(chapters: Mapping[str, Any]) -> list[Claim]:
-    """Every study's claims, with the checks that the executed chapters entered."""
-    made: dict[tuple[str, str], list[Check]] = {}
+    """Every study's claims, judged with whatever the executed chapters entered."""
+    claims = {(study, c.name): c for study in published.folders() for c in of(study).values()}
+    simulations: dict[tuple[str, str], dict[str, Any]] = {key: {} for key in claims}
     for chapter, notebook in chapters.items():
-        for study, name, checks in ledger.entries(notebook, METADATA_KEY):
-            here = [Check(finding, passed, chapter) for finding, passed in checks]
-            made.setdefault((study, name), []).extend(here)
-    return [
-        replace(claim, checks=tuple(made.get((study, name), ())))
-        for study in published.folders()
-        for name, claim in of(study).items()
-    ]
+        for study, name, entered, simulated in ledger.entries(notebook, METADATA_KEY):
+            claim = claims[study, name]
+            checks = (*claim.checks, *(Check(f, p, chapter, doubt=d) for f, p, d in entered))
+            claims[study, name] = replace(claim, checks=checks, chapter=claim.chapter or chapter)
+            simulations[study, name] |= simulated
+    return [claim.judged(*claim.checks, **simulations[key]) for key, claim in claims.items()]
 
 
 def to_csv(claims: Iterable[Claim]) -> str:
     """The text of ``claims.csv``. The chapter is that of the first deciding check."""
     rows = []
     for claim in claims:
-        chapter = claim.deciding[0].chapter if claim.checks else ""
-        items = "; ".join(claim.items)
-        rows.append((claim.study, claim.text, items, claim.standing, claim.reason, chapter))
+        chapter = next((check.chapter for check in claim.deciding), "") or claim.chapter
+        cells = claim.text, "; ".join(claim.items), claim.standing, claim.reason, chapter
+        rows.append((claim.study, *cells, claim.holds_in))
     return str(pd.DataFrame(rows, columns=COLUMNS).to_csv(index=False, lineterminator="\n"))
+
+
+def read_csv(file: Any) -> pd.DataFrame:
+    """A ``claims.csv`` of any release. One that lacks ``holds_in`` gets it empty."""
+    rows = pd.read_csv(file, keep_default_na=False, na_values={"holds_in": [""]})
+    return rows.reindex(columns=COLUMNS)

@@ -5,9 +5,11 @@ term (its row) and quantity (``"estimate"``, ``"se"``, ``"aic"`` and so on).
 """
 
 import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -24,6 +26,7 @@ MODEL = "(model)"
 # The columns that each kind of file starts with. A study needs only items.csv.
 _HEADERS = {
     "claims": ["name", "claim", "items"],
+    "discrepancies": ["cause", "items", "changes_a_result", "explanation"],
     "items": ["item", "title"],
     "models": ["item", "column", "formula"],
     "text": ["item", "column", "term", "quantity", "published"],
@@ -130,6 +133,20 @@ def parts_of(study: str, item: str) -> list[str]:
 def claims(study: str) -> pd.DataFrame:
     """The rows of a study's ``claims.csv``."""
     return _read(study, "claims").copy()
+
+
+def checks(study: str) -> dict[str, Any]:
+    """The tables of a study's ``checks.toml``, if it has one."""
+    file = _file(study, "checks").with_suffix(".toml")
+    try:
+        return tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file} cannot be read: {error}") from None
+
+
+def discrepancies(study: str) -> pd.DataFrame:
+    """Each known cause of a difference from arithmetic, with the ``items`` that it touches."""
+    return _read(study, "discrepancies").copy()
 
 
 def models(study: str) -> pd.DataFrame:
