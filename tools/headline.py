@@ -11,7 +11,7 @@ from decisionbook.evidence.verdicts import within_one_se
 
 def report(rows: pd.DataFrame) -> str:
     """The counts, and each coefficient that is more than one SE away."""
-    bases = ["recomputed", "rerun", "predicted", "calibrated"]
+    bases = ["recomputed", "rerun", "predicted", "held out", "calibrated"]
     judged = pd.DataFrame({basis: verdicts(rows, basis) for basis in bases}).T
     chosen = simulated_coefficients(rows)
     misses = chosen[~within_one_se(chosen)].sort_values("gap", key=abs, ascending=False)

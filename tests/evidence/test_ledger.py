@@ -1,5 +1,6 @@
 import io
 
+import ledger_summary
 import nbformat
 import pandas as pd
 import pytest
@@ -31,7 +32,7 @@ def test_every_published_number_has_one_row(chapter):
     csv = pd.read_csv(io.StringIO(ledger.to_csv(rows)), dtype=str, keep_default_na=False)
     assert ",".join(csv.columns) == (
         "study,item,column,term,quantity,published,ours,low,high,basis,verdict,note,chapter"
-        ",gap,close_to_algebra,repeats"
+        ",gap,close_to_algebra,repeats,role,cause"
     )
     assert len(csv) == sum(len(published.numbers(study)) for study in published.folders())
     assert not csv.duplicated(published.KEY).any()
@@ -40,7 +41,11 @@ def test_every_published_number_has_one_row(chapter):
         ["1.187e-145", "agrees", "", "chapters/one"],
         ["0.9", "differs", "The cause is unknown.", "chapters/one"],
     ]
-    assert "<b>1</b> of 2" in parts.overview(rows)
+    overview = ledger_summary.overview(rows, "")
+    assert "<b>1</b> of 2" in overview
+    assert done.cause.tolist() == ["", "The cause is unknown"]
+    assert "1 discrepancy" in overview and "changes a result" not in overview
+    assert "Does it change a result? Not known." in ledger_summary.discrepancies(rows)
     assert "{doc}`/chapters/one`" in parts.items(rows, {})
 
 

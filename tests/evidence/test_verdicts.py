@@ -11,6 +11,7 @@ from decisionbook.evidence import (
     Calibration,
     Estimate,
     Reads,
+    assumed,
     headline,
     ledger,
     published,
@@ -18,6 +19,7 @@ from decisionbook.evidence import (
     rerun,
     simulated,
 )
+from decisionbook.evidence.verdicts import roles
 
 STUDY = "uncertainty"
 CALIBRATION = Calibration(STUDY, [Reads("Table S8", ["estimate"], terms=["R"])], {})
@@ -97,25 +99,46 @@ def table():
 
 def test_headlines_keep_held_out_coefficients_apart(table):
     arithmetic = recomputed(STUDY, "Table S9", {("R", "estimate"): 0})
-    assert headline.coefficients((table + arithmetic).rows).to_numpy().tolist() == [
-        [1, 2],
-        [1, 2],
-        [1, 1],
-        [0, 0],
-        [3, 5],
-    ]
+    counts = headline.coefficients((table + arithmetic).rows)
+    assert counts[["within", "of"]].T.to_dict("list") == {
+        "held out": [1, 2],
+        "seen while building": [0, 0],
+        "close to algebra": [1, 2],
+        "put in": [1, 1],
+        "assumed": [0, 0],
+        "all": [3, 5],
+    }
+
+
+def test_a_number_seen_while_building_is_never_held_out():
+    seen = Calibration(STUDY, [Reads("Table S8", ["se"])], {}, [Reads("Table S8", terms=["R"])])
+    cells = [(term, each) for term in ("R", "EE", "R:EE") for each in ("estimate", "se")]
+    replicates = pd.DataFrame(dict.fromkeys(cells, np.linspace(0.1, 0.11, 10)))
+    rows = simulated(seen, "Table S8", replicates).rows
+    found = headline.simulated_coefficients(rows).set_index("term")
+    assert found.role.tolist() == ["held out", "seen while building", "held out"]
+    assert found.gap_of_zero["EE"] == pytest.approx(2.73 / 0.313)
+    # Only R:EE, at 0.0659 ± 0.125, is within one SE of zero.
+    assert headline.coefficients(rows).loc["held out"].tolist() == [1, 2, 1]
+    assert headline.verdicts(rows, "held out").sum() == 2
+
+
+def test_a_miss_that_no_assumption_cures_is_found():
+    ranges = {("R", "estimate"): Estimate(1, 0.9, 1.2), ("EE", "estimate"): Estimate(-2, -3, -1)}
+    rows = assumed(STUDY, "Table S8", ranges, "Hinges on a guess.").rows
+    assert headline.beyond_assumptions(rows).term.tolist() == ["R"]
 
 
 def test_the_file_gives_the_same_headline(table):
-    rows = table.rows.assign(chapter="one")
+    rows = table.rows.assign(chapter="one", role=roles(table.rows), cause="")
     again = ledger.read_csv(io.StringIO(ledger.to_csv(rows)))
     assert report(again) == report(rows)
     assert again.published.tolist() == rows.published.tolist()
 
 
-def test_a_repeat_is_counted_once():
+def test_arithmetic_counts_every_row_as_the_ledgers_filter_does():
     twice = recomputed(STUDY, "Table S8", {("R", "estimate"): 1.41, ("EE", "estimate"): -2.73})
-    assert headline.verdicts(twice.repeats("Table S9", term="R").rows, "recomputed").sum() == 1
+    assert headline.verdicts(twice.repeats("Table S9", term="R").rows, "recomputed").sum() == 2
 
 
 def test_software_output_is_told_from_other_arithmetic():

@@ -42,7 +42,8 @@ def test_only_experiment_4s_controls_differ_from_the_captions():
 def test_the_sampling_cost_test():
     test = audit.sampling_cost_test("Sampling model")
     assert test.row(quantity="p").ours == pytest.approx(0.0315, abs=5e-5)
-    assert differing(test)["w_s", "cohens_d"] == pytest.approx(-0.737, abs=5e-4)
+    d = test.row(quantity="cohens_d")
+    assert (d.ours, d.verdict) == (pytest.approx(-0.721, abs=5e-4), "agrees")
 
 
 def test_decision_times_differ_only_in_the_paired_p():
@@ -59,7 +60,8 @@ def test_a_t_test_cannot_contradict_a_p_that_may_be_a_rank_sum_tests():
     scores = audit.score_tests().rows
     assert list(scores.ours) == pytest.approx([0.0004, 0.341, 0.414, 0.06], abs=5e-4)
     assert list(scores.verdict) == ["agrees", *["inconclusive"] * 3]
-    assert list(audit.table_s1_tests().select(verdict="inconclusive").rows.term) == ["DS", "FSS"]
+    open_rows = audit.table_s1_tests().select(verdict="inconclusive").rows
+    assert list(open_rows.term) == ["DS", "FSS", "Rt. Hipp Volume"]
 
 
 def test_the_rows_give_19_controls():
@@ -79,9 +81,3 @@ def test_table_s4s_means():
     ]
     assert list(means.loc["Control", 95, 1]) == pytest.approx([9.4, 66.1, 18.9, 1.39], abs=0.05)
     assert list(means.loc["ALE", 130, 5]) == pytest.approx([10.2, 50.3, 19.2, 1.29], abs=0.05)
-
-
-def test_three_group_effects_need_trials_as_degrees_of_freedom():
-    effects = audit.group_effects_by_people().query("`p by people` > 0.05 and item != 'Table S21'")
-    assert effects.t.tolist() == ["-2.00", "-1.98", "-1.97"]
-    assert effects.df.tolist() == [36, 36, 19]

@@ -7,11 +7,12 @@ from scipy import stats
 
 from decisionbook.approach_avoid.replay.calibration import NAME
 from decisionbook.approach_avoid.replay.models import EXCHANGED
-from decisionbook.evidence import Comparison, Estimate, propagate, published, recomputed
-from decisionbook.evidence.comparison import Cell
+from decisionbook.evidence import Comparison, propagate, published, recomputed, unavailable
+from decisionbook.evidence.verdicts import DIFFERS
 from decisionbook.stats.mixed.formula import parse_formula
 
 ITEM = "Models A-I"
+_IMPOSSIBLE = "As printed, this test has −1 df, and so no p-value. Ours is on 1 df."
 
 
 def parameter_counts(*, as_printed: bool = False) -> pd.Series:
@@ -35,9 +36,21 @@ def comparison_df(*, as_printed: bool = False) -> pd.Series:
 
 
 def comparison_tests() -> Comparison:
-    """The p-value of each printed χ². With 0 df there is no test, and p can only be given as 1."""
-    values: dict[Cell, float | Estimate] = {}
-    for term, df in comparison_df().items():
-        chi2 = published.printed(NAME, ITEM, term, "chi2")
-        values[term, "p"] = propagate(partial(stats.chi2.sf, df=df), chi2) if df else 1.0
-    return recomputed(NAME, ITEM, values)
+    """The p-value of each printed χ², on the df that the printed formulas give.
+
+    Models of equal size cannot be tested against each other, so those rows get no verdict.
+    """
+    df, as_printed = comparison_df(), comparison_df(as_printed=True)
+    tests = {
+        (term, "p"): propagate(
+            partial(stats.chi2.sf, df=df[term]), published.printed(NAME, ITEM, term, "chi2")
+        )
+        for term in df.index[df > 0]
+    }
+    impossible = list(df.index[as_printed < 0])
+    rows = recomputed(NAME, ITEM, tests).explain(_IMPOSSIBLE, term=impossible).rows
+    tested = Comparison(rows.assign(verdict=rows.verdict.mask(rows.term.isin(impossible), DIFFERS)))
+    no_test = list(df.index[df == 0])
+    return tested + unavailable(
+        NAME, ITEM, "There is nothing to check.", term=no_test, quantity="p"
+    )

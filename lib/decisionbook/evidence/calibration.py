@@ -15,15 +15,17 @@ from decisionbook.evidence.intervals import face_value
 
 @dataclass(frozen=True)
 class Reads:
-    """Published numbers that a cohort is built from. By default: every column and term."""
+    """Published numbers that a cohort is built from. By default: all of an item."""
 
     item: str
-    quantities: Sequence[str]
+    quantities: Sequence[str] = ()
     columns: Sequence[str] | None = None
     terms: Sequence[str] | None = None
 
     def selects(self, numbers: pd.DataFrame) -> pd.Series:
-        chosen = (numbers["item"] == self.item) & numbers.quantity.isin(self.quantities)
+        chosen = numbers["item"] == self.item
+        if self.quantities:
+            chosen &= numbers.quantity.isin(self.quantities)
         if self.columns is not None:
             chosen &= numbers.column.isin(self.columns)
         if self.terms is not None:
@@ -44,16 +46,26 @@ class Calibration:
     """The published numbers that a cohort reads and the constants that it assumes.
 
     A cohort gets its numbers only from here, and the ledger calls exactly these ``calibrated``.
+    `seen` lists the numbers that were looked at while its form was chosen, which are never counted
+    as held out.
     """
 
     study: str
     reads: Sequence[Reads]
     constants: Mapping[str, Constant]
+    seen: Sequence[Reads] = ()
 
     def covers(self, numbers: pd.DataFrame) -> pd.Series:
         """Which rows of `numbers` (see `published.numbers`) are inputs of the cohort."""
+        return self._among(self.reads, numbers)
+
+    def saw(self, numbers: pd.DataFrame) -> pd.Series:
+        """Which rows of `numbers` were `seen`."""
+        return self._among(self.seen, numbers)
+
+    def _among(self, declared: Sequence[Reads], numbers: pd.DataFrame) -> pd.Series:
         covered, items = pd.Series(False, numbers.index), set(numbers["item"])
-        for reads in self.reads:
+        for reads in declared:
             if reads.item in items:
                 covered |= reads.selects(numbers)
         return covered & (numbers.study == self.study)

@@ -233,7 +233,7 @@ def simulated(
     is_close = matching(rows, close_to_algebra) & (rows.basis == "predicted")
     for other, where in (repeats or {}).items():
         rows.loc[matching(rows, where), "repeats"] = other
-    return Comparison(rows.assign(close_to_algebra=is_close))
+    return Comparison(rows.assign(close_to_algebra=is_close, seen=calibration.saw(rows)))
 
 
 def assumed(
@@ -253,7 +253,7 @@ def unavailable(study: str, item: str, note: str, **where: str | Sequence[str]) 
 
 def without_values(numbers: pd.DataFrame, basis: str = "", note: str = "") -> pd.DataFrame:
     """Ledger rows for published numbers that have nothing of ours beside them."""
-    marks = {"gap": math.nan, "close_to_algebra": False, "repeats": ""}
+    marks = {"gap": math.nan, "close_to_algebra": False, "repeats": "", "seen": False}
     return numbers.assign(**_NOTHING._asdict(), basis=basis, verdict="", note=note, **marks)
 
 

@@ -1,4 +1,4 @@
-"""The rules that turn a published number and ours into a verdict and a gap."""
+"""The rules that turn a published number and ours into a verdict, a gap and a role."""
 
 import math
 from typing import Any
@@ -16,6 +16,13 @@ from decisionbook.evidence.intervals import (
 )
 
 AGREES, DIFFERS, INCONCLUSIVE = "agrees", "differs", "inconclusive"
+HELD_OUT, SEEN, IMPLIED, PUT_IN, ASSUMED = ROLES = (
+    "held out",
+    "seen while building",
+    "close to algebra",
+    "put in",
+    "assumed",
+)
 COUNTS = {"n", "n_obs"}
 WIDEST_IN_SES = 2
 WIDEST_RATIO = 2
@@ -45,6 +52,15 @@ def gap(row: Any, ours: float) -> float:
 
 def within_one_se(rows: pd.DataFrame) -> pd.Series:
     return rows.gap.abs() <= 1
+
+
+def roles(rows: pd.DataFrame) -> pd.Series:
+    """How free each simulated number was to miss: one of `ROLES`. Other numbers have none."""
+    if "role" in rows:
+        return rows.role
+    role = rows.basis.map({"predicted": HELD_OUT, "calibrated": PUT_IN, "assumed": ASSUMED})
+    role = role.mask((role == HELD_OUT) & (rows.close_to_algebra | (rows.repeats != "")), IMPLIED)
+    return role.mask((role == HELD_OUT) & rows.seen, SEEN).fillna("")
 
 
 def verdict(row: Any, theirs: Interval, ours: Estimate, se: float = math.nan) -> str:

@@ -8,7 +8,13 @@ import pandas as pd
 from decisionbook.display import Table, fold, p_value, scrolling
 from decisionbook.evidence import published
 from decisionbook.evidence.intervals import SIGNED_Z, decimals, prediction_interval, two_sided_p
-from decisionbook.evidence.verdicts import AGREES, DIFFERS, INCONCLUSIVE, within_one_se
+from decisionbook.evidence.verdicts import (
+    AGREES,
+    DIFFERS,
+    INCONCLUSIVE,
+    roles,
+    within_one_se,
+)
 
 _MARKS = {AGREES: "✓", DIFFERS: "✗", INCONCLUSIVE: "?"}
 KINDS = {
@@ -33,7 +39,7 @@ def as_html(rows: pd.DataFrame, folded: bool = True, summary: str = "") -> str:
     """A line for each number, under a summary that gives the result."""
     if rows.empty:
         return "<p>No rows.</p>"
-    shown = _formatted(rows)
+    shown = _formatted(rows.assign(role=roles(rows)))
     notes = [note for note in shown.note.unique() if note]
     lines = "".join(_line(row, notes) for row in shown.to_dict("records"))
     head = '<th>Number</th><th class="db-number">Published</th><th>Ours</th><th>Verdict</th>'
@@ -73,7 +79,7 @@ def as_signed_z(rows: pd.DataFrame, replicates: pd.DataFrame) -> Table:
     printed = published.table(study, item, column).set_index("term").p
     z = (prediction_interval(replicates[term, SIGNED_Z]) for term in printed.index)
     ours = pd.DataFrame(z, printed.index)
-    judged = rows[rows.quantity == "p"].set_index("term").to_dict("index")
+    judged = rows.assign(role=roles(rows))[rows.quantity == "p"].set_index("term").to_dict("index")
     columns = {
         "Verdict": {term: _marked(row["verdict"]) for term, row in judged.items()},
         "Published p": printed.replace("", "missing"),
@@ -163,16 +169,17 @@ def _unit(row: dict) -> float:
 def _basis(row: dict) -> str:
     if row["repeats"]:
         return f"{row['basis']}, repeats {row['repeats']}"
-    return f"{row['basis']}, close to algebra" if row["close_to_algebra"] else row["basis"]
+    return f"predicted, {row['role']}" if row["basis"] == "predicted" else row["basis"]
 
 
 def _line(row: dict, notes: list[str]) -> str:
-    """A table row, marked with its basis and verdict for the ledger's filter."""
+    """A table row, marked with its basis, verdict and any role for the ledger's filter."""
     footnote = f"<sup>{notes.index(row['note']) + 1}</sup>" if row["note"] else ""
     label = escape(row["label"]).replace(":", ":&ZeroWidthSpace;")
     gap = f"gap {row['gap']}" if row["gap"] else ""
+    role = f' data-role="{row["role"]}"' if row["role"] else ""
     return (
-        f'<tr data-basis="{row["basis"]}" data-verdict="{row["verdict"]}">'
+        f'<tr data-basis="{row["basis"]}" data-verdict="{row["verdict"]}"{role}>'
         f"<td>{label}{footnote}</td>"
         f'<td class="db-number">{escape(row["published"].lstrip("+"))}</td>'
         f"<td><span>{row['ours']}</span> <small>{row['interval']}</small> <small>{gap}</small></td>"

@@ -5,34 +5,24 @@
 ``% claims: STUDY``       Every claim of a study, with its standing
 ``% claim: STUDY NAME``   One of them
 ``% findings: STUDY``     The first few, in a line each
+``% standings: STUDY``    All of them, in a line each
 ``% figure: NAME``        The figure of the cell whose metadata has that name
 ========================  ====================================================
 """
 
-import io
 import re
 from base64 import b64decode
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 from nbformat import NotebookNode
 
 from decisionbook.errors import BuildError
 from decisionbook.evidence import Claim, claims, ledger
-from decisionbook.evidence.headline import simulated_coefficients
-from decisionbook.plots import use_style
-from decisionbook.plots.coefficients import agreement_plot
 from decisionbook.site import coverage, parts
 from decisionbook.site.chapters import Chapter
 
-PLACEHOLDER = re.compile(r"^% (ledger|claims|claim|findings|figure): (.+)$", re.MULTILINE)
-FINDINGS_SHOWN = 4
-_AGREEMENT = (
-    "Every coefficient that has a published SE: the paper's against that of our simulated people. "
-    "The legend counts those in the grey band. Both axes are squeezed far from zero, which hides "
-    "the size of some misses: the largest is {:.1f} SE."
-)
+PLACEHOLDER = re.compile(r"^% (ledger|claims|claim|findings|standings|figure): (.+)$", re.MULTILINE)
 
 
 class Findings:
@@ -56,26 +46,18 @@ class Findings:
         if name in self.figures or len(pngs) != 1:
             raise BuildError(f"{page}: the figure {name!r} needs one picture and a name of its own")
         caption = metadata.get("mystnb", {}).get("image", {}).get("alt", "")
-        self.figures[name] = parts.image(b64decode(pngs[0]), caption, self._pictures, self.root)
+        self.figures[name] = self.image(b64decode(pngs[0]), caption)
+
+    def image(self, png: bytes, caption: str) -> str:
+        return parts.image(png, caption, self._pictures, self.root)
 
     def part(self, kind: str, name: str) -> str:
-        """MyST for one placeholder. One that names nothing raises `LookupError`."""
-        match kind:
-            case "figure":
-                return self.figures[name]
-            case "claim":
-                return parts.claim_card({f"{c.study} {c.name}": c for c in self.claims}[name])
-            case "claims":
-                return "\n".join(map(parts.claim_card, self._claims_of(name)))
-            case "findings":
-                return parts.claims_in_brief(self._claims_of(name), FINDINGS_SHOWN)
+        """MyST for a figure, the ledger's rows or the map. Others raise `LookupError`."""
+        if kind == "figure":
+            return self.figures[name]
         of_ledger: dict[str, Callable[[], str]] = {
-            "overview": lambda: parts.overview(self.ledger),
-            "differences": lambda: parts.differences(self.ledger),
-            "filter": lambda: parts.filter_form(self.ledger),
             "items": lambda: parts.items(self.ledger, self.declared),
             "contents": lambda: parts.contents(self.declared),
-            "picture": self._agreement,
         }
         return of_ledger[name]()
 
@@ -89,17 +71,11 @@ class Findings:
             for item in coverage.gaps(self.declared, study)
         ]
 
-    def _claims_of(self, study: str) -> list[Claim]:
+    def claim(self, name: str) -> Claim:
+        """The claim that ``"STUDY NAME"`` names."""
+        return {f"{claim.study} {claim.name}": claim for claim in self.claims}[name]
+
+    def claims_of(self, study: str) -> list[Claim]:
         if found := [claim for claim in self.claims if claim.study == study]:
             return found
         raise LookupError(study)
-
-    def _agreement(self) -> str:
-        if simulated_coefficients(self.ledger).empty:
-            return ""
-        use_style()
-        figure, png = agreement_plot(self.ledger), io.BytesIO()
-        figure.savefig(png, format="png", bbox_inches="tight")
-        plt.close(figure)
-        caption = _AGREEMENT.format(simulated_coefficients(self.ledger).gap.abs().max())
-        return parts.image(png.getvalue(), caption, self._pictures, self.root)

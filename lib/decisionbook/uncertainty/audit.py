@@ -16,14 +16,11 @@ from decisionbook.evidence.intervals import (
     p_from_printed,
     t_test_from_printed,
 )
-from decisionbook.stats.rates import ALPHA
-from decisionbook.stats.two_groups import cohens_d
+from decisionbook.stats.two_groups import hedges_g
 from decisionbook.uncertainty.calibration import (
     CALIBRATION,
     GROUPS,
     NAME,
-    OUR_NAMES,
-    PATIENT,
     PATIENTS,
 )
 
@@ -31,6 +28,7 @@ VOLUMES = {"Lt. Hipp Volume": "left_adjusted", "Rt. Hipp Volume": "right_adjuste
 _LABELS = ["gender", "antibody", "outside_nomogram_ages"]
 TRIALS_IN_EXPERIMENT_4 = 200
 """Per person, from the caption of the article's Figure 2."""
+_SMALL_SAMPLE_D = "Ours is corrected for small samples (Hedges' g), which is often called d too."
 _MAY_BE_RANKS = (
     "Ours is Student's t-test. The caption allows a rank-sum test, which needs the data."
 )
@@ -80,10 +78,10 @@ def sampling_cost_test(item: str) -> Comparison:
     values: dict[Cell, float | Estimate] = {
         ("w_s", "df"): df,
         ("w_s", "p"): p_from_printed(t, df),
-        ("w_s", "cohens_d"): propagate(lambda t: cohens_d(t, *sizes), t),
+        ("w_s", "cohens_d"): propagate(lambda t: hedges_g(t, *sizes), t),
         ("w_s", "ci_high"): propagate(lambda t, end: end * (t + critical) / (t - critical), t, low),
     }
-    return recomputed(NAME, item, values)
+    return recomputed(NAME, item, values).explain(_SMALL_SAMPLE_D, quantity="cohens_d")
 
 
 def decision_time_tests() -> Comparison:
@@ -141,23 +139,6 @@ def score_tests() -> Comparison:
         p = t_test_from_printed(controls, patients, pooled=True)
         tests.append(recomputed(NAME, "Table S25", {("Difference", "p"): p}, column))
     return Comparison.join(*tests).undecided(_MAY_BE_RANKS)
-
-
-def group_effects_by_people() -> pd.DataFrame:
-    """Every group effect printed with p < 0.05, tested again on the number of people minus 2."""
-    numbers = published.numbers(NAME).query("item.str.startswith('Table')")
-    cells = numbers.pivot(index=["item", "column", "term"], columns="quantity", values="published")
-    of_group = numbers.term.map(lambda term: PATIENT in published.factors(term, OUR_NAMES))
-    rows = numbers[of_group & (numbers.quantity == "statistic")]
-    rows = rows.join(cells.p, on=["item", "column", "term"]).rename(columns={"published": "t"})
-    fourth = rows["item"].isin(["Table S14", "Table S23"]) | (rows.column == "Exp. 4")
-    people = fourth.map({True: sum(printed_sizes(4)), False: sum(printed_sizes(2))})
-    outliers = np.where(rows["item"] == "Table S9", 1, 0)
-    rows["df"] = (people - outliers - 2).astype(int)
-    rows["p by people"] = 2 * stats.t.sf(rows.t.astype(float).abs(), rows.df)
-    rows = rows[rows.p.map(face_value) < ALPHA].rename(columns={"p": "printed p"})
-    kept = ["item", "column", "term", "t", "printed p", "df", "p by people"]
-    return rows[kept].reset_index(drop=True)
 
 
 def patients() -> pd.DataFrame:
@@ -227,10 +208,9 @@ def search_means() -> pd.DataFrame:
 
 
 def table_s1_tests() -> Comparison:
-    """Table S1's p-values by Student's t-test. The volumes' follow it, so it is theirs."""
+    """Table S1's p-values by Student's t-test."""
     tests = {(term, "p"): p for term, p in group_tests(pooled=True).items()}
-    others = [term for term, _ in tests if term not in VOLUMES]
-    return recomputed(NAME, "Table S1", tests).undecided(_MAY_BE_RANKS, term=others)
+    return recomputed(NAME, "Table S1", tests).undecided(_MAY_BE_RANKS)
 
 
 def group_tests(*, pooled: bool) -> dict[str, Estimate]:

@@ -109,6 +109,16 @@ CALIBRATION = Calibration(
         "shortest_decision_time": Constant(0.3, "Seconds, as a person's mean. Our choice"),
         "spread_of_log_time": Constant(0.3, "From one decision to the next. Our choice"),
     },
+    seen=[
+        # Simpler players missed Table S4, and ended less alike in certainty than Figure S3a's.
+        Reads("Table S4"),
+        Reads("Figure S3", columns=["a"]),
+        # Evenly spread patterns and unlinked coefficients missed these two.
+        Reads("Table S8"),
+        Reads("Table S12"),
+        # This suggested that a misread pattern moves both the rating and the choice.
+        Reads("Table S18", ["aic"]),
+    ],
 )
 
 

@@ -45,6 +45,8 @@ CALIBRATION = Calibration(
         "carry_over": Constant(0, "Correlation from one trial to the next. Our choice"),
         "slope_sd": Constant(0, "Of replay's effect between people, as in Model 8's formula"),
     },
+    # An earlier cohort followed expected value with this slope, before we turned to Model 1.
+    seen=[Reads("Model 5", ["estimate"], terms=["Expected value"])],
 )
 
 
