@@ -24,7 +24,7 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_typehints: none
     html_css_files: [book.css]
-    html_js_files: [book.js]
+    html_js_files: [book.js, explorer.js]
     html_search_scorer: book/_ext/search_scorer.js
     html_static_path: [book/_static]
     html_theme_options:

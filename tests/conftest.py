@@ -26,6 +26,8 @@ from decisionbook.site.chapters import (
     fingerprint,
 )
 
+# The code that draws the pages, which Sphinx imports from there.
+sys.path.append(str(paths.ROOT / "book" / "_ext"))
 BESIDE_THE_CHECKOUT = paths.ROOT.parent / "shared" / "data"
 if BESIDE_THE_CHECKOUT.is_dir():
     os.environ.setdefault(Setting.PUBLIC_DATA, str(BESIDE_THE_CHECKOUT))

@@ -1,9 +1,13 @@
 """Run the chapters before Sphinx reads them, and add what is made from their outputs."""
 
 import re
+from html import unescape
 from pathlib import Path
 from typing import Any
 
+import claim_cards
+import ledger_summary
+from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.util.logging import getLogger
@@ -12,9 +16,11 @@ from decisionbook.evidence import claims, ledger
 from decisionbook.settings import Setting
 from decisionbook.site.chapters import Outputs, chapters
 from decisionbook.site.findings import PLACEHOLDER, Findings
-from decisionbook.site.parts import heading
+from decisionbook.site.parts import heading, raw
 
 TITLE = re.compile(r"^# .*\n", re.MULTILINE)
+# What `claims.enter` shows, and how many static figures follow it.
+ENTERED = re.compile(r'data-claim="(.*?)" data-figures="(\d+)"')
 logger = getLogger(__name__)
 
 
@@ -34,22 +40,58 @@ class ExecutedBook:
         write_if_changed(site / "ledger.csv", rows)
         # Pages with placeholders depend on this file, so Sphinx reads them again when it changes.
         self.stamp = site.parent / "findings.txt"
-        write_if_changed(self.stamp, repr((rows, found.claims, found.declared, found.figures)))
+        cards = [claim_cards.card(claim, "") for claim in found.claims]
+        write_if_changed(self.stamp, repr((rows, cards, found.declared, found.figures)))
+
+    def part(self, kind: str, name: str, root: str) -> str:
+        """MyST for one placeholder. One that names nothing raises `LookupError`."""
+        found = self.found
+        match kind, name:
+            case "claim", _:
+                return raw(claim_cards.card(found.claim(name), root))
+            case "claims", _:
+                return raw("".join(claim_cards.card(each, root) for each in found.claims_of(name)))
+            case "findings", _:
+                return raw(claim_cards.in_brief(found.claims_of(name), root))
+            case "standings", _:
+                every = found.claims_of(name)
+                return raw(claim_cards.in_brief(every, root, len(every)))
+            case "ledger", "overview":
+                return ledger_summary.overview(found.ledger, root)
+            case "ledger", "discrepancies":
+                return ledger_summary.discrepancies(found.ledger)
+            case "ledger", "differences":
+                return ledger_summary.misses(found.ledger)
+            case "ledger", "filter":
+                return ledger_summary.filter_form(found.ledger)
+            case "ledger", "picture":
+                picture = ledger_summary.held_out_gaps(found.ledger)
+                return found.image(*picture) if picture else ""
+        return found.part(kind, name)
 
     def fill_in(self, app: Sphinx, page: str, source: list[str]) -> None:
         def part(match: re.Match[str]) -> str:
             try:
-                return self.found.part(match[1], match[2].strip())
+                return self.part(match[1], match[2].strip(), way_to_root(page))
             except LookupError:
                 logger.warning("the book has no %s named %r", match[1], match[2], location=page)
                 return ""
 
         source[0], count = PLACEHOLDER.subn(part, source[0])
-        if count:
+        if count or "claims.enter(" in source[0]:
             app.env.note_dependency(str(self.stamp))
         if declared := self.found.declared.get(page):
             covers = heading(declared, page)
             source[0] = TITLE.sub(lambda title: f"{title[0]}\n{covers}", source[0], count=1)
+
+    def show_cards(self, app: Sphinx, doctree: nodes.document, page: str) -> None:
+        """Put a claim's whole card in place of the text and figures that a notebook gets."""
+        for node in list(doctree.findall(nodes.raw)):
+            if entered := ENTERED.search(node.astext()):
+                claim = self.found.claim(unescape(entered[1]))
+                card = claim_cards.card(claim, way_to_root(page), in_chapter=True)
+                at = node.parent.index(node)
+                node.parent[at : at + 1 + int(entered[2])] = [nodes.raw("", card, format="html")]
 
     def check_map(self, app: Sphinx, *_: Any) -> None:
         """A book that has a map must leave no gap in it."""
@@ -66,6 +108,10 @@ class ExecutedBook:
             source.update(url=address, text=".csv", tooltip="Download every number")
 
 
+def way_to_root(page: str) -> str:
+    return "../" * page.count("/")
+
+
 def write_if_changed(file: Path, text: str) -> None:
     if not file.exists() or file.read_text("utf-8") != text:
         file.write_text(text, "utf-8")
@@ -75,6 +121,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
     book = ExecutedBook()
     app.connect("config-inited", book.run_chapters)
     app.connect("source-read", book.fill_in)
+    # Before the figures get their captions.
+    app.connect("doctree-resolved", book.show_cards, priority=400)
     app.connect("env-before-read-docs", book.check_map)
     # After the theme has made the menu.
     app.connect("html-page-context", book.offer_numbers, priority=600)

@@ -8,7 +8,7 @@ document.addEventListener("DOMContentLoaded", () => {
   const phrase = (text) => ` ${wordsOf(text).join(" ")} `;
 
   function apply() {
-    const { study, item, basis, verdict, words } = Object.fromEntries(new FormData(form));
+    const { study, item, basis, role, verdict, words } = Object.fromEntries(new FormData(form));
     const filtering = fields.some((field) => field.value.trim());
     // "Model 5" means that item, and not any model that prints a 5.
     const named = items.map((each) => each.dataset.item).find((name) => phrase(words).includes(phrase(name)));
@@ -22,7 +22,7 @@ document.addEventListener("DOMContentLoaded", () => {
       let shown = 0;
       for (const row of each.querySelectorAll("tbody tr")) {
         const has = wordsOf(`${title} ${row.cells[0].firstChild.textContent} ${row.cells[1].textContent}`);
-        const matches = allows(basis, row.dataset.basis) && allows(verdict, row.dataset.verdict);
+        const matches = allows(basis, row.dataset.basis) && allows(role, row.dataset.role) && allows(verdict, row.dataset.verdict);
         row.hidden = !(isChosen && matches && wanted.every((word) => has.includes(word)));
         shown += !row.hidden;
       }

@@ -3,6 +3,7 @@ from base64 import b64encode
 
 import nbformat
 import pytest
+from executed_book import ExecutedBook
 
 from decisionbook.errors import BuildError
 from decisionbook.evidence import published
@@ -93,9 +94,11 @@ def test_a_page_shows_another_chapters_figure(tmp_path):
     shown = found.part("figure", "best")
     assert (root / re.search(r"\{image\} /(.*)", shown)[1]).read_bytes() == b"a picture"
     assert "Two lines: one flat" in shown
-    for kind in ("figure", "claim", "claims", "ledger"):
+    pages = ExecutedBook()
+    pages.found = found
+    for kind in ("figure", "claim", "claims", "standings", "ledger"):
         with pytest.raises(LookupError):
-            found.part(kind, "nothing")
+            pages.part(kind, "nothing", "")
 
 
 def test_only_a_study_with_a_chapter_has_gaps(tmp_path):

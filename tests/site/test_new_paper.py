@@ -39,10 +39,11 @@ def test_the_manuals_paper_gets_its_page_its_ledger_rows_and_its_claim(with_the_
         ("n_obs", "recomputed"),
     }
     claim = pd.read_csv(site / "claims.csv").set_index("study").loc["caffeine"]
-    assert (claim.standing, claim.reason) == ("withstands", "The printed t gives p = 0.007.")
+    assert (claim.standing, claim.holds_in) == ("withstands", 1)
+    assert "count people, p = 0.007." in claim.reason
     assert "12.4" in (site / "chapters/caffeine/response_times.html").read_text("utf-8")
     front = (site / "front.html").read_text("utf-8")
-    for part in ("with and without caffeine", "respond faster", "caffeine/response_times.html"):
+    for part in ("with and without caffeine", "respond faster", "times.html#claim-caffeine-faster"):
         assert part in front
 
 

@@ -126,6 +126,8 @@ def shown(page):
         {"basis": "calibrated", "verdict": "differs"},
         {"study": "approach-avoid", "basis": "recomputed"},
         {"item": "Table S12", "basis": "predicted"},
+        {"role": "held out"},
+        {"role": "seen while building", "verdict": "differs"},
     ],
 )
 def test_the_filter_counts_as_the_file_does(visit, numbers, chosen):
@@ -208,27 +210,50 @@ def test_printing_leaves_solutions_closed(visit):
     assert page.locator(".solution.toggle-hidden").count() == page.locator(".solution").count() > 0
 
 
-def test_the_readme_gives_the_ledgers_counts(numbers):
+def test_the_readme_the_first_page_and_the_ledger_give_the_same_counts(visit, numbers):
     counts, checked = headline.coefficients(numbers), headline.verdicts(numbers, "recomputed")
-    standings = pd.read_csv(SITE / "claims.csv").standing
-    phrases = [
-        f"{len(standings)} claims, {(standings == 'withstands').sum()} withstand",
-        f"{(standings == 'fragile').sum()} are fragile and {(standings == 'untested').sum()} need",
-        f"{len(numbers):,} numbers",
-        f"confirms {checked.agrees} of {checked.sum()} and contradicts {checked.differs}",
+    held_out, blind = counts.loc["held out"], headline.verdicts(numbers, "held out")
+    standings = pd.read_csv(SITE / "claims.csv").standing.value_counts()
+    causes = numbers.cause[numbers.cause != ""]
+    assert len(causes) == checked.differs and ledger.UNEXPLAINED not in set(causes)
+    everywhere = [
+        f"confirms {checked.agrees} of {checked.sum()}",
         f"{headline.software_checks(numbers)} of those checks",
-        "{} of the {} coefficients".format(*counts.loc[headline.ALL]),
-        "{} of the {} that were held out".format(*counts.loc[headline.HELD_OUT]),
+        f"{checked.differs} that differ come down to {causes.nunique()} discrepancies",
+        "none changes a result",
+        f"{held_out.within} of (the )?{held_out.of}",
+        f"{blind.sum()} held-out numbers of every kind",
+        f"{blind.differs} differ",
+        f"{len(numbers):,} (published )?numbers",
     ]
-    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
-    assert [phrase for phrase in phrases if not re.search(rf"\b{phrase}\b", readme)] == []
+    of_claims = [
+        f"{standings.sum()} claims, {standings.withstands} withstand",
+        *(f"{standings[each]} are {each}" for each in ("fragile", "undecided", "untested")),
+        f"zero would score {held_out.by_zero}",
+    ]
+    texts = {p: visit(p).inner_text("article.bd-article") for p in ("book/welcome", "book/ledger")}
+    texts["README"] = (ROOT / "README.md").read_text("utf-8").replace("*", "")
+    for name, text in texts.items():
+        phrases = everywhere + of_claims * (name == "README")
+        missing = [p for p in phrases if not re.search(rf"\b{p}\b", " ".join(text.split()))]
+        assert missing == [], name
+
+
+def test_what_prompted_a_change_is_not_held_out_and_uncured_misses_are_listed(visit, numbers):
+    held_out = numbers[numbers.role == "held out"]
+    assert not held_out["item"].isin(["Table S4", "Table S12", "Table S13"]).any()
+    assert held_out.query("term == 'Expected value' and quantity == 'estimate'").empty
+    uncured = visit("book/ledger").locator("details", has_text="every assumption").text_content()
+    assert "Table S25, Exp. 2, Controls, Mean" in uncured
+    assert "Table S4, Error, (Intercept), β" in uncured
 
 
 def test_every_claim_is_checked_in_a_chapter():
     claims = pd.read_csv(SITE / "claims.csv")
-    assert set(claims.standing) <= {"withstands", "fragile", "untested"}
+    assert set(claims.standing) == {"withstands", "fragile", "undecided", "untested"}
     assert claims.chapter.isin(PAGES).all()
-    assert claims.study.value_counts().between(8, 15).all()
+    assert ((claims.holds_in == 1) == (claims.standing == "withstands")).all()
+    assert (claims.holds_in.isna() == claims.standing.isin(["undecided", "untested"])).all()
 
 
 def test_every_published_number_has_a_basis_and_a_chapter(numbers):
