@@ -28,6 +28,7 @@ COLUMNS = ["study", "claim", "items", "standing", "reason", "chapter", "holds_in
 METADATA_KEY = "decisionbook/checks"
 # The first that any check has is the claim's.
 _STANDINGS = [FRAGILE, UNDECIDED, UNTESTED, WITHSTANDS]
+_HOLDS = "#bfe8d9"
 
 
 @dataclass(frozen=True)
@@ -59,18 +60,17 @@ class Claim:
 
     def judged(self, *checks: Check, **simulated: Any) -> "Claim":
         """The claim with the battery's checks of its strongest evidence, and any other `checks`."""
-        results = [(each, found) for each in self.evidence if (found := each.checks(**simulated))]
-        if not results:
-            return replace(self, checks=checks)
-        worst = [np.nan_to_num(max(c.worst_p for c in found), nan=2) for _, found in results]
-        (best, found), *rest = (results[at] for at in np.argsort(worst, kind="stable"))
-        weaker = [
-            f"{each.item} gives {p_is(p)}"
-            for (each, _), p in zip(rest, sorted(worst)[1:], strict=True)
+        tried = [
+            (np.nan_to_num(max(check.worst_p for check in found), nan=np.inf), each.item, found)
+            for each in self.evidence
+            if (found := each.checks(**simulated))
         ]
-        source = f"We judge it on {best.item}, its strongest evidence; {', '.join(weaker)}."
-        note = f"{source if rest else ''} {self.note}".strip()
-        return replace(self, checks=(*found, *checks), note=note)
+        if not tried:
+            return replace(self, checks=checks)
+        (_, best, found), *rest = sorted(tried, key=lambda each: each[0])
+        weaker = ", ".join(f"{item} gives {p_is(p)}" for p, item, _ in rest if p <= 1)
+        source = f"We judge it on {best}, its strongest evidence; {weaker}. " if weaker else ""
+        return replace(self, checks=(*found, *checks), note=(source + self.note).strip())
 
     @property
     def standing(self) -> str:
@@ -130,7 +130,7 @@ def _evidence(study: str, name: str, shared: dict[str, Any], fields: dict[str, A
 def enter(study: str, name: str, *checks: Check, **simulated: Any) -> None:
     """Judge a claim and show its card. The site's card has an explorer, and a notebook's a figure.
 
-    `checks` are for a claim that fits no kind. `simulated` is what its kind asks of a chapter: the
+    `checks` are for a claim that fits no kind, and get no explorer. `simulated` is what its kind asks of a chapter: the
     ``rates`` of a `Count`, or the ``leads`` of a `Rerun`.
     """
     if name not in (known := of(study)):
@@ -143,9 +143,10 @@ def enter(study: str, name: str, *checks: Check, **simulated: Any) -> None:
     lines = [f"The claim, in our words: {claim.text}", f"Standing: {claim.standing}.", *findings]
     lines += filter(None, [claim.note])
     regions = [each.region for each in claim.checks if each.region and each.region.unknowns]
+    lines += [f"The range of {u.name}: {u.source}" for each in regions for u in each.unknowns]
     marks = f'data-claim="{escape(study)} {escape(name)}" data-figures="{len(regions)}"'
     card = f'<div class="db-card" {marks}>{"".join(f"<p>{escape(x)}</p>" for x in lines)}</div>'
-    entry = [study, name, [(each.finding, each.passed, each.doubt) for each in checks], simulated]
+    entry = [study, name, [{**vars(each), "region": None} for each in checks], simulated]
     shown = {"text/plain": "\n".join(lines), "text/html": framed(card)}
     display(shown, raw=True, metadata={METADATA_KEY: json.dumps(entry)})
     for region in regions:
@@ -156,20 +157,16 @@ def enter(study: str, name: str, *checks: Check, **simulated: Any) -> None:
 def _figure(region: Region) -> Any:
     """Where the claim holds, with the plausible range outlined."""
     figure, ax = plt.subplots(figsize=(6, 2.8), layout="constrained")
-    x, *rest = region.unknowns
-    if rest:
-        y = rest[0]
-        ax.contourf(
-            x.values, y.values, region.grid.T, [-1, ALPHA, 2], colors=["#bfe8d9", "#ffe0cc"]
-        )
-        ax.add_patch(plt.Rectangle((x.low, y.low), x.high - x.low, y.high - y.low, fill=False))
-        ax.set(ylabel=fill(y.name, 30), title=f"Green: {region.outcomes[0]}. Box: plausible.")
-    else:
+    x, y = region.unknowns[0], region.unknowns[-1]
+    if x is y:
         ax.plot(x.values, region.grid, color="black")
-        ax.axhspan(0, ALPHA, color="#bfe8d9")
-        ax.axvspan(x.low, x.high, fill=False, linestyle="--")
-        ax.set(ylabel="p", title=f"Green: {region.outcomes[0]}. Box: plausible.")
-    ax.set(xlabel=x.name)
+        ax.axhspan(0, ALPHA, color=_HOLDS)
+        ax.axvspan(x.low, x.high, facecolor="none", edgecolor="k", ls="--")
+    else:
+        ax.contourf(x.values, y.values, region.grid.T, [-1, ALPHA, 2], colors=[_HOLDS, "white"])
+        ax.fill_between([x.low, x.high], y.low, y.high, facecolor="none", edgecolor="k", ls="--")
+    ax.set(xlabel=x.name, ylabel="p" if x is y else fill(y.name, 30))
+    ax.set_title(f"Green: {region.outcomes[0]}.\nDashed: the range that we test.")
     return figure
 
 
@@ -180,7 +177,7 @@ def collect(chapters: Mapping[str, Any]) -> list[Claim]:
     for chapter, notebook in chapters.items():
         for study, name, entered, simulated in ledger.entries(notebook, METADATA_KEY):
             claim = claims[study, name]
-            checks = (*claim.checks, *(Check(f, p, chapter, doubt=d) for f, p, d in entered))
+            checks = (*claim.checks, *(Check(**each | {"chapter": chapter}) for each in entered))
             claims[study, name] = replace(claim, checks=checks, chapter=claim.chapter or chapter)
             simulations[study, name] |= simulated
     return [claim.judged(*claim.checks, **simulations[key]) for key, claim in claims.items()]
