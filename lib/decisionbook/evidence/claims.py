@@ -130,8 +130,8 @@ def _evidence(study: str, name: str, shared: dict[str, Any], fields: dict[str, A
 def enter(study: str, name: str, *checks: Check, **simulated: Any) -> None:
     """Judge a claim and show its card. The site's card has an explorer, and a notebook's a figure.
 
-    `checks` are for a claim that fits no kind, and get no explorer. `simulated` is what its kind asks of a chapter: the
-    ``rates`` of a `Count`, or the ``leads`` of a `Rerun`.
+    `checks` are for a claim that fits no kind, and get no explorer. `simulated` is what its kind
+    asks of a chapter: the ``rates`` of a `Count`, or the ``leads`` of a `Rerun`.
     """
     if name not in (known := of(study)):
         raise InputError(f"the {study} study has no claim {name!r}; choose from {', '.join(known)}")

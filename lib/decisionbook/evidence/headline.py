@@ -7,13 +7,12 @@ from decisionbook.evidence.verdicts import (
     AGREES,
     DIFFERS,
     INCONCLUSIVE,
+    ROLES,
     printed_interval,
     roles,
     within_one_se,
 )
-from decisionbook.evidence.verdicts import ROLES as _ROLES  # TEMP
 
-ROLES = _ROLES[:4]  # TEMP
 ALL = "all"
 SOFTWARE_OUTPUT = ["statistic", "df", "p"]
 _COEFFICIENT = ["study", "item", "column", "term"]
@@ -41,7 +40,7 @@ def coefficients(rows: pd.DataFrame) -> pd.DataFrame:
     ``by_zero`` is how many would, had we predicted zero for each.
     """
     chosen = simulated_coefficients(rows)
-    parts = {role: chosen[chosen.role == role] for role in _ROLES} | {ALL: chosen}
+    parts = {role: chosen[chosen.role == role] for role in ROLES} | {ALL: chosen}
     counts = {
         role: (within_one_se(part).sum(), len(part), (part.gap_of_zero.abs() <= 1).sum())
         for role, part in parts.items()
