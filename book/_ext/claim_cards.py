@@ -8,7 +8,8 @@ from html import escape
 import numpy as np
 from explorer import explorer
 
-from decisionbook.evidence import Check, Claim
+from decisionbook.display import SIMULATED_BADGE
+from decisionbook.evidence import Check, Claim, Count, Rerun
 from decisionbook.evidence.checks import FRAGILE, UNDECIDED, UNTESTED, WITHSTANDS
 from decisionbook.stats.rates import ALPHA
 
@@ -62,6 +63,7 @@ def card(claim: Claim, root: str, *, in_chapter: bool = False) -> str:
         body += _fold("The other check" + "s" * (len(rest) > 1), others)
     else:
         body = _check(leading[0]) + _fold("Explore it", _explorer(leading[0]) + others)
+    is_simulated = any(isinstance(each, Count | Rerun) for each in claim.evidence)
     note = f"<p>{escape(claim.note)}</p>" if claim.note else ""
     links = [
         f'<a href="{root}book/evidence.html#the-standing-of-a-claim">How claims are judged</a>'
@@ -72,7 +74,8 @@ def card(claim: Claim, root: str, *, in_chapter: bool = False) -> str:
         f'<div class="db-card db-claim tex2jax_ignore mathjax_ignore" id="{anchor(claim)}">'
         f'<p class="db-statement">{badge(claim)} <b>{escape(claim.text)}</b></p>'
         f"{_meter(claim)}{body or f'<p>{claim.reason}</p>'}{note}"
-        f'<p class="db-sources">The paper\'s claim, in our words. It rests on '
+        f'<p class="db-sources">{SIMULATED_BADGE * is_simulated}'
+        "The paper's claim, in our words. It rests on "
         f"{escape(', '.join(claim.items))}. {' · '.join(links)}</p></div>"
     )
 

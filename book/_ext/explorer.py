@@ -15,7 +15,7 @@ from decisionbook.evidence import Region, Unknown
 from decisionbook.stats.rates import ALPHA
 
 WIDTH, HEIGHT = 320, 182
-LEFT, RIGHT, TOP, BOTTOM = 48, 304, 20, 158
+LEFT, RIGHT, TOP, BOTTOM = 48, 300, 20, 158
 SMALLEST_P = 0.001
 
 
@@ -24,7 +24,7 @@ def explorer(region: Region) -> str:
     unknowns, grid = region.unknowns, region.grid
     inside = [(u.values > u.low - 1e-9) & (u.values < u.high + 1e-9) for u in unknowns]
     is_plausible = np.all(np.meshgrid(*inside, indexing="ij"), axis=0)
-    start = np.unravel_index(np.where(is_plausible, grid, -1).argmax(), grid.shape)
+    start = np.argwhere(is_plausible & (grid == grid[is_plausible].max()))[-1]
     xs = _across(unknowns[0], unknowns[0].values)
     ys = _up(unknowns[1], unknowns[1].values) if grid.ndim == 2 else _height_of(grid)
     data = {

@@ -324,6 +324,7 @@ class Absence(Evidence):
                 f"and it would take more if there is a little. This study had {n}."
             )
         doubt = f"Not significant does not mean absent: {n} people can miss a real effect."
+        doubt += " We measure a loss as a share of the controls' value." if self.reference else ""
         return [_check(doubt, finding, region, underpowered)]
 
 
