@@ -63,7 +63,7 @@ def test_each_claim_has_a_card_with_its_standing(visit, overview):
     assert cards.count() == len(rows)
     for row in rows.itertuples():
         card = cards.filter(has_text=row.claim)
-        assert card.locator(".db-badge").inner_text().startswith(row.standing)
+        assert card.locator(".db-statement .db-badge").inner_text().startswith(row.standing)
         # The one claim that fits no kind has no unknown to explore.
         has_none = row.standing == "untested" or "BIC" in row.reason
         assert (card.locator("input[type=range]").count() == 0) == has_none
