@@ -29,7 +29,7 @@ quick: $(INSTALLED)
 
 lab: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint requirements.txt -e ".[lab]"
-	$(BIN)/python -m decisionbook.site.notebooks notebooks
+	$(BIN)/python book/_ext/plain_notebooks.py notebooks
 	$(BIN)/jupyter lab notebooks
 
 record: $(INSTALLED)

@@ -23,8 +23,10 @@ from nbformat.v4 import new_notebook
 
 from decisionbook.paths import ROOT
 from decisionbook.site.chapters import INLINE_FIGURES, Chapter, chapters
-from decisionbook.site.notebooks import plain_notebook, recorded
-from decisionbook.site.wheel import write_wheel
+
+sys.path.append(str(ROOT / "book" / "_ext"))
+from plain_notebooks import plain_notebook, recorded
+from site_wheel import write_wheel
 
 
 class Environment:

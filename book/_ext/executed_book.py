@@ -8,6 +8,8 @@ from typing import Any
 import claim_cards
 import ledger_summary
 from docutils import nodes
+from findings import PLACEHOLDER, Findings
+from page_parts import heading, raw
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.util.logging import getLogger
@@ -15,8 +17,6 @@ from sphinx.util.logging import getLogger
 from decisionbook.evidence import claims, ledger
 from decisionbook.settings import Setting
 from decisionbook.site.chapters import Outputs, chapters
-from decisionbook.site.findings import PLACEHOLDER, Findings
-from decisionbook.site.parts import heading, raw
 
 TITLE = re.compile(r"^# .*\n", re.MULTILINE)
 # What `claims.enter` shows, and how many static figures follow it.

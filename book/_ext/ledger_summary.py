@@ -12,13 +12,13 @@ from urllib.parse import urlencode
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from page_parts import raw
 
 from decisionbook.evidence import headline, published
 from decisionbook.evidence.ledger import PENDING, UNEXPLAINED
 from decisionbook.evidence.verdicts import AGREES, DIFFERS, HELD_OUT, INCONCLUSIVE, ROLES, SEEN
 from decisionbook.evidence.views import as_html
 from decisionbook.plots import GREY, OURS, WIDTH, mark_simulated, use_style
-from decisionbook.site.parts import raw
 from decisionbook.studies import studies
 
 REACH = 5

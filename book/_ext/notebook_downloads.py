@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+import site_wheel
 from jupyter_cache import get_cache
+from plain_notebooks import plain_notebook
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.errors import ConfigError
 
 from decisionbook.settings import Setting
-from decisionbook.site import wheel
 from decisionbook.site.chapters import Chapter
-from decisionbook.site.notebooks import plain_notebook
 
 COLAB = "https://colab.research.google.com"
 # Colab opens notebooks from a repository, not from a site, so pages.yml copies them to this branch.
@@ -75,7 +75,7 @@ def offer_notebooks(app: Sphinx, page: str, _: str, context: dict, doctree: Any)
     if address:
         links["Open in Colab"] = colab_link(address, name)
     else:
-        links["Library"] = context["pathto"](wheel.NAME, 1), "Put it beside the notebook"
+        links["Library"] = context["pathto"](site_wheel.NAME, 1), "Put it beside the notebook"
     menu = next(b for b in context["header_buttons"] if b["label"] == "download-buttons")
     menu["buttons"][:0] = [
         {
@@ -92,7 +92,7 @@ def offer_notebooks(app: Sphinx, page: str, _: str, context: dict, doctree: Any)
 
 def add_wheel(app: Sphinx, failure: Exception | None) -> None:
     if not failure:
-        wheel.write_wheel(Path(app.outdir))
+        site_wheel.write_wheel(Path(app.outdir))
 
 
 def setup(app: Sphinx) -> dict[str, Any]:

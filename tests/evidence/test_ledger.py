@@ -2,11 +2,11 @@ import io
 
 import ledger_summary
 import nbformat
+import page_parts
 import pandas as pd
 import pytest
 
 from decisionbook.evidence import ledger, published, recomputed
-from decisionbook.site import parts
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_every_published_number_has_one_row(chapter):
     assert done.cause.tolist() == ["", "The cause is unknown"]
     assert "1 discrepancy" in overview and "changes a result" not in overview
     assert "Does it change a result? Not known." in ledger_summary.discrepancies(rows)
-    assert "{doc}`/chapters/one`" in parts.items(rows, {})
+    assert "{doc}`/chapters/one`" in page_parts.items(rows, {})
 
 
 def test_a_number_cannot_be_entered_twice(chapter):

@@ -10,11 +10,11 @@ from zipfile import ZipFile
 
 import nbformat
 import pytest
+import site_wheel
 from packaging.requirements import Requirement
 
 from decisionbook.paths import ROOT
 from decisionbook.settings import Setting
-from decisionbook.site import wheel
 
 HEAD = """---
 jupytext: {text_representation: {extension: .md, format_name: myst}}
@@ -48,9 +48,9 @@ def test_the_wheel_holds_no_file_of_the_users_and_asks_for_no_site_tool(tmp_path
     for name in ("mine.csv", "examples/mine.csv", "examples/simulated_offers.csv"):
         (tmp_path / "data" / name).parent.mkdir(exist_ok=True)
         (tmp_path / "data" / name).touch()
-    monkeypatch.setattr(wheel, "ROOT", tmp_path)
-    wheel.write_wheel(tmp_path)
-    packed = ZipFile(tmp_path / wheel.NAME)
+    monkeypatch.setattr(site_wheel, "ROOT", tmp_path)
+    site_wheel.write_wheel(tmp_path)
+    packed = ZipFile(tmp_path / site_wheel.NAME)
     data = [name for name in packed.namelist() if "/_book/" in name]
     assert data == ["decisionbook/_book/data/examples/simulated_offers.csv"]
     info = next(each for each in ZipPath(packed).iterdir() if each.name.endswith(".dist-info"))
@@ -61,8 +61,8 @@ def test_the_wheel_holds_no_file_of_the_users_and_asks_for_no_site_tool(tmp_path
 
 @pytest.mark.site
 def test_the_wheel_holds_all_the_books_data(tmp_path):
-    wheel.write_wheel(tmp_path)
-    packed = set(ZipFile(tmp_path / wheel.NAME).namelist())
+    site_wheel.write_wheel(tmp_path)
+    packed = set(ZipFile(tmp_path / site_wheel.NAME).namelist())
     tracked = subprocess.check_output(["git", "ls-files", "data"], cwd=ROOT, text=True).splitlines()
     data = {f"decisionbook/_book/{name}" for name in tracked if not name.endswith((".md", ".R"))}
     assert data
@@ -86,7 +86,7 @@ def test_a_sites_notebooks_follow_its_address_and_its_exercise_numbers(tmp_path)
 
     colab = "https://colab.research.google.com"
     for address, link in {
-        "": wheel.NAME,
+        "": site_wheel.NAME,
         "https://ada.github.io/book/": (
             f"{colab}/github/ada/book/blob/colab-notebooks/notebooks/second_student.ipynb"
         ),
@@ -96,12 +96,12 @@ def test_a_sites_notebooks_follow_its_address_and_its_exercise_numbers(tmp_path)
         page = (site / "second.html").read_text("utf-8")
         notebook = nbformat.read(site / "notebooks/second_student.ipynb", as_version=4)
         assert f'href="{link}"' in page
-        assert f'"{address}{wheel.NAME}"' in notebook.cells[0].source
+        assert f'"{address}{site_wheel.NAME}"' in notebook.cells[0].source
         in_notebook = re.findall(r"Exercise (\d+)", str(notebook.cells))
         assert re.findall(r"Exercise (\d+)", page) == in_notebook == ["1", "2"]
     build("https://example.org/book", repository="ada/fork")
     assert f"{colab}/github/ada/fork/blob/" in (site / "second.html").read_text("utf-8")
-    assert (site / wheel.NAME).is_file()
+    assert (site / site_wheel.NAME).is_file()
     assert "Student notebook" not in (site / "notes.html").read_text("utf-8")
     assert "must look like https://" in build("example.org/my book").stderr
 

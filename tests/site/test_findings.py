@@ -2,14 +2,15 @@ import re
 from base64 import b64encode
 
 import nbformat
+import page_parts
 import pytest
+import supplement_map
 from executed_book import ExecutedBook
+from findings import Findings
 
 from decisionbook.errors import BuildError
 from decisionbook.evidence import published
-from decisionbook.site import coverage, parts
 from decisionbook.site.chapters import Chapter
-from decisionbook.site.findings import Findings
 
 PAGE = """---
 jupytext:
@@ -49,11 +50,11 @@ def executed(root, *names):
 
 def test_a_figure_covers_its_panels_but_a_panel_only_itself(tmp_path):
     root = book(tmp_path, a="covers: {uncertainty: [Figure S3, Figure S8a]}")
-    declared = coverage.declarations(root)
-    gaps = coverage.gaps(declared, "uncertainty")
+    declared = supplement_map.declarations(root)
+    gaps = supplement_map.gaps(declared, "uncertainty")
     assert [item for item in gaps if re.match("Figure S[38]", item)] == ["Figure S8b", "Figure S8c"]
     assert "Table S1" in gaps
-    assert "| Figure S3c | Pace of sampling | {doc}`/chapters/a` |" in parts.contents(declared)
+    assert "| Figure S3c | Pace of sampling | {doc}`/chapters/a` |" in page_parts.contents(declared)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_a_figure_covers_its_panels_but_a_panel_only_itself(tmp_path):
 )
 def test_a_wrong_declaration_names_its_page(tmp_path, declared, message):
     with pytest.raises(BuildError, match=rf"a\.md.*{message}"):
-        coverage.declarations(book(tmp_path, a=declared))
+        supplement_map.declarations(book(tmp_path, a=declared))
 
 
 @pytest.mark.parametrize(

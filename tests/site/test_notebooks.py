@@ -8,13 +8,13 @@ import nbclient
 import nbformat
 import numpy as np
 import pytest
+import site_wheel
 from myst_nb.ext.glue import GLUE_PREFIX
+from plain_notebooks import plain_notebook, recorded
 
 from decisionbook import __version__
 from decisionbook.paths import ROOT
-from decisionbook.site import wheel
 from decisionbook.site.chapters import Chapter, chapters
-from decisionbook.site.notebooks import plain_notebook, recorded
 
 CHAPTERS = chapters(ROOT)
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
@@ -119,7 +119,7 @@ def test_links_folds_and_other_chapters_numbers_become_plain(tmp_path, address, 
         Chapter(tmp_path, "a/page"), lambda c: outputs[c.name], solutions=True, address=address
     )
     install, prose, code = (cell.source for cell in notebook.cells)
-    assert f'WHEEL = "{address}{wheel.NAME}"' in install
+    assert f'WHEEL = "{address}{site_wheel.NAME}"' in install
     assert prose == (
         f"# A page\n\nSee {links} and a slope.\nIt found 7.\n\n"
         "> **Folded**\n>\n> > **Note**\n> >\n> > Inner"

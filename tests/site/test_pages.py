@@ -9,11 +9,11 @@ from urllib.parse import unquote, urlsplit
 import pandas as pd
 import pytest
 from sphinx_external_toc.parsing import parse_toc_yaml
+from supplement_map import declarations
 
 from decisionbook.evidence import headline, ledger
 from decisionbook.paths import ROOT
 from decisionbook.plots.style import DPI, SMALLEST_TEXT
-from decisionbook.site.coverage import declarations
 
 pytestmark = pytest.mark.site
 SITE = ROOT / "_build" / "html"

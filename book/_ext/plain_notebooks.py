@@ -1,6 +1,6 @@
 """Turn a chapter into a plain notebook that needs nothing from MyST.
 
-``python -m decisionbook.site.notebooks FOLDER`` writes every chapter that is not there yet.
+``python book/_ext/plain_notebooks.py FOLDER`` writes every chapter that is not there yet.
 """
 
 import ast
@@ -14,13 +14,13 @@ from pathlib import Path
 
 import jupytext
 import nbformat
+import site_wheel
 from myst_nb.ext.glue import GLUE_PREFIX
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import decisionbook
 from decisionbook.paths import ROOT
-from decisionbook.site import wheel
 from decisionbook.site.chapters import Chapter, chapters
 
 OutputsOf = Callable[[Chapter], NotebookNode]
@@ -87,7 +87,7 @@ def plain_notebook(
                     cells.append(new_markdown_cell("**Solution**") if solutions else _answer_cell())
             elif (solutions or not in_solution) and (text := prose.plain(part)):
                 cells.append(new_markdown_cell(text))
-    install = _INSTALL.format(wheel=address + wheel.NAME, version=decisionbook.__version__)
+    install = _INSTALL.format(wheel=address + site_wheel.NAME, version=decisionbook.__version__)
     cells = [new_code_cell(install), *_needed(cells)]
     for number, cell in enumerate(cells):
         cell.id, cell.metadata = f"cell-{number}", {}

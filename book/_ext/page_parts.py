@@ -9,10 +9,10 @@ from html import escape
 from pathlib import Path
 
 import pandas as pd
+from supplement_map import Declared, pages_covering
 
 from decisionbook.evidence import published
 from decisionbook.evidence.views import as_html, result
-from decisionbook.site.coverage import Declared, pages_covering
 from decisionbook.studies import studies
 
 

@@ -15,11 +15,12 @@ from base64 import b64decode
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import page_parts
+import supplement_map
 from nbformat import NotebookNode
 
 from decisionbook.errors import BuildError
 from decisionbook.evidence import Claim, claims, ledger
-from decisionbook.site import coverage, parts
 from decisionbook.site.chapters import Chapter
 
 PLACEHOLDER = re.compile(r"^% (ledger|claims|claim|findings|standings|figure): (.+)$", re.MULTILINE)
@@ -32,7 +33,7 @@ class Findings:
         self.root, self._pictures = root, work / "figures"
         self.ledger = ledger.collect(executed)
         self.claims = claims.collect(executed)
-        self.declared = coverage.declarations(root)
+        self.declared = supplement_map.declarations(root)
         self.figures: dict[str, str] = {}
         for page, notebook in executed.items():
             # The cache's copy of a cell's metadata may be out of date.
@@ -49,15 +50,15 @@ class Findings:
         self.figures[name] = self.image(b64decode(pngs[0]), caption)
 
     def image(self, png: bytes, caption: str) -> str:
-        return parts.image(png, caption, self._pictures, self.root)
+        return page_parts.image(png, caption, self._pictures, self.root)
 
     def part(self, kind: str, name: str) -> str:
         """MyST for a figure, the ledger's rows or the map. Others raise `LookupError`."""
         if kind == "figure":
             return self.figures[name]
         of_ledger: dict[str, Callable[[], str]] = {
-            "items": lambda: parts.items(self.ledger, self.declared),
-            "contents": lambda: parts.contents(self.declared),
+            "items": lambda: page_parts.items(self.ledger, self.declared),
+            "contents": lambda: page_parts.contents(self.declared),
         }
         return of_ledger[name]()
 
@@ -68,7 +69,7 @@ class Findings:
         return [
             f"{item} of the {study} study"
             for study in sorted(present)
-            for item in coverage.gaps(self.declared, study)
+            for item in supplement_map.gaps(self.declared, study)
         ]
 
     def claim(self, name: str) -> Claim:
