@@ -85,7 +85,7 @@ def test_what_lme4_prints_without_the_careful_settings(run):
         # lme4's early stop moves its own SEs by more than 2%.
         assert np.abs(careful.se / default["se"] - 1).max() > 0.02
         np.testing.assert_allclose(se, default["se"], rtol=0.05)
-    elif name == "mehrhof":
+    elif name in ("mehrhof", "g"):
         # Above 10,000 rows lme4 prints conditional SEs.
         np.testing.assert_allclose(careful.se_conditional, default["se"], rtol=0.005)
     else:
