@@ -205,7 +205,7 @@ def row(*cells: object) -> None:
 
 def timing() -> None:
     row("Model", "People × trials", "Seconds", "CPU seconds", "Draws", "Fewest effective")
-    for model, people in [(STATIC, 100), (LEARNING, 100), (STATIC, 400)]:
+    for model, people in [(LEARNING, 100), (LEARNING, 400)]:
         trials = simulate(model, people, 256, seed=0)
         with timed() as took:
             fit = fit_population(model, trials, PREDICTORS)

@@ -16,6 +16,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 SECONDS_TO_CONNECT = 10
+# Each task costs a cluster some milliseconds, so jobs go in batches: just enough to share evenly.
+BATCHES_PER_THREAD = 4
 
 
 @contextmanager
@@ -69,9 +71,10 @@ def _from_cluster(function: Callable[[Item], Result], items: list[Item]) -> Iter
         # The function, with all the data that it holds, goes to each worker once. As a task's
         # result, it can be made again if a worker dies.
         shared = client.submit(_Parcel.open, _Parcel(function), pure=False)
-        futures = client.map(_call, list(map(_Parcel, items)), function=shared, pure=False)
-        for future in futures:
-            yield future.result()
+        size = max(len(items) // (BATCHES_PER_THREAD * (sum(client.nthreads().values()) or 1)), 1)
+        batches = [_Parcel(items[start : start + size]) for start in range(0, len(items), size)]
+        for future in client.map(_call, batches, function=shared, pure=False):
+            yield from future.result()
 
 
 class _Parcel:
@@ -84,5 +87,7 @@ class _Parcel:
         return self.contents
 
 
-def _call(item: _Parcel, function: Callable) -> Any:
-    return function(item.open())
+def _call(batch: _Parcel, function: Callable) -> list:
+    # Dask limits its workers' BLAS threads, but not glmm's, which would spin against each other.
+    os.environ.setdefault("RAYON_NUM_THREADS", "1")
+    return [function(item) for item in batch.open()]
