@@ -20,6 +20,7 @@ _BOOK_FILES = [
     "data/published/*/*.csv",
     "data/published/*/*.toml",
     "data/examples/simulated_*.csv",
+    "data/earlier_exports/*/*.csv",
     "data/stored/**/*.csv",
     "data/lme4/*.json*",
     "chapters/*/*.py",

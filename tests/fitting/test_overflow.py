@@ -56,6 +56,21 @@ def test_the_likelihood_is_exact_however_large_the_exponents(rule):
         assert model.probabilities(trials, tau=tau) == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.parametrize("size", [1e7, 1e15])
+def test_a_mixture_of_logistics_is_exact_at_any_size(size):
+    def mixture(p, memory, trial):
+        second = sum([1 / (1 + np.exp(-p.tau * value)) for value in (trial.a, trial.b)])
+        first = sum([1 / (1 + np.exp(p.tau * value)) for value in (trial.a, trial.b)])
+        return first, second
+
+    def nll(a, b):
+        trials = pd.DataFrame({"a": [a * size], "b": b * size, "choice": 1})
+        return model_of(mixture).nll(trials, tau=1)
+
+    assert nll(1.37, -2.91) == pytest.approx(np.log(2))
+    assert nll(-1.37, -2.91) == pytest.approx(1.37 * size + np.log(2), rel=1e-9)
+
+
 def test_a_fit_passes_the_point_of_overflow_to_reach_its_bound():
     trials = pd.DataFrame({"a": 0, "b": [32, -0.1, 0.1, 0.2], "choice": [1, 0, 1, 1]})
     found = fit(model_of(against_a_constant), trials)

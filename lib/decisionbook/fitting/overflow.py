@@ -25,6 +25,7 @@ SAFE_EXPONENT = 350.0
 _LARGEST_EXPONENT = 708.0
 _LENGTHENING = 200.0
 _TOLERANCE = 1e-6
+_ROUNDING = 1e-12
 _MOST_EXPONENTS = 255
 
 # Compiled code can change a global array only through its address. Loops that use `_NOTES` keep
@@ -82,7 +83,7 @@ def _shortened_exp(exponent: float) -> float:
     count = int(notes[_COUNT])
     if not notes[_IS_NOTING]:
         for each in range(count):
-            if abs(notes[_EXPONENTS, each] - exponent) < _TOLERANCE**2:
+            if abs(notes[_EXPONENTS, each] - exponent) < _ROUNDING:
                 return np.exp(notes[_STAND_INS, each])
     elif count == _MOST_EXPONENTS:
         return np.nan
@@ -175,7 +176,7 @@ def checked_learning(rule: Callable[..., Any]) -> Any:
             _shorten_gaps(np.zeros(int(_notes()[_COUNT])))
             rule(p, shortened, trial)
             for place in range(memory.size):
-                if not abs(memory.flat[place] - shortened.flat[place]) < _TOLERANCE**2:
+                if not abs(memory.flat[place] - shortened.flat[place]) < _ROUNDING:
                     memory.flat[place] = np.nan
 
     return learn
@@ -206,18 +207,20 @@ def _shorten_gaps(added: np.ndarray) -> np.ndarray:
     """
     notes = _notes()
     notes[_IS_NOTING] = notes[_TOOK_LOG] = False
-    exponents, excess = notes[_EXPONENTS, : len(added)], np.zeros(len(added))
+    exponents, gaps = notes[_EXPONENTS, : len(added)], np.zeros(len(added))
+    excess = np.zeros(len(added))
     for each, exponent in enumerate(exponents):
         gap = abs(exponent)
         for inner in exponents:
             if 0 < inner < exponent or exponent < inner < 0:
                 gap = min(gap, abs(exponent - inner))
-        excess[each] = max(gap - LONG_GAP, 0)
+        gaps[each], excess[each] = min(gap, LONG_GAP) + added[each], max(gap - LONG_GAP, 0)
     for each, exponent in enumerate(exponents):
-        length = abs(exponent)
+        # Summed from 0, as taking the excess from a huge exponent would leave only rounding error.
+        length = 0.0
         for other, inner in enumerate(exponents):
             if 0 < inner <= exponent or exponent <= inner < 0:
-                length += added[other] - excess[other]
+                length += gaps[other]
         notes[_STAND_INS, each] = math.copysign(length, exponent)
     return excess
 
@@ -225,8 +228,8 @@ def _shorten_gaps(added: np.ndarray) -> np.ndarray:
 @njit
 def _add_change(total: np.ndarray, before: np.ndarray, after: np.ndarray, times: float) -> None:
     for option in range(len(total)):
-        # An impossible option stays at minus infinity.
-        if after[option] != before[option]:
+        # An impossible option stays at minus infinity, and rounding error must not be multiplied.
+        if after[option] != before[option] and not abs(after[option] - before[option]) < _ROUNDING:
             total[option] += times * (after[option] - before[option])
 
 
