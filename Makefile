@@ -18,7 +18,7 @@ book:
 	$(BIN)/decisionbook build
 
 test:
-	@echo "Running the tests and every chapter. On two cores, the first install takes about 2 minutes and the tests 6 to 8."
+	@echo "Running the tests and every chapter. On two cores, the first install takes about 2 minutes and the tests 6 to 10."
 	@$(MAKE) --no-print-directory --silent $(INSTALLED)
 	$(PYTEST_IN_PARALLEL) --nbval --nbval-current-env -m "not lme4 and not site"
 
