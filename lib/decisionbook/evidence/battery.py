@@ -17,7 +17,7 @@ from decisionbook.errors import InputError
 from decisionbook.evidence import published
 from decisionbook.evidence.checks import Check, Region, Unknown
 from decisionbook.evidence.intervals import face_value
-from decisionbook.stats.rates import ALPHA
+from decisionbook.stats.rates import ALPHA, holm_adjusted
 
 SMALLEST_CORRELATION, POWER = 0.5, 0.8
 SPREAD = Unknown(
@@ -110,9 +110,7 @@ def holm(p: float, others: Sequence[float]) -> float:
     >>> holm(0.02, [0.001, 0.5, 0.7])
     0.06
     """
-    family = np.sort([p, *others])
-    stepped = family * np.arange(len(family), 0, -1)
-    return min(float(stepped[family <= p].max()), 1)
+    return float(holm_adjusted([p, *others])[0])
 
 
 @dataclass(frozen=True, kw_only=True)

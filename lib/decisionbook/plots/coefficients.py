@@ -13,8 +13,8 @@ from decisionbook.evidence import Comparison
 from decisionbook.evidence.intervals import face_value
 from decisionbook.plots.style import GREY, OURS, PUBLISHED, WIDTH, mark_simulated
 from decisionbook.stats import MixedFit
+from decisionbook.stats.rates import Z_95
 
-Z_95 = 1.96
 LABEL_LENGTH = 34
 
 

@@ -10,6 +10,7 @@ from decisionbook.plots.groups import group_means
 from decisionbook.plots.style import BLUE, GREY, WIDTH, as_labels, group_palette
 from decisionbook.stats import MixedFit
 from decisionbook.stats.mixed.columns import require_columns
+from decisionbook.stats.rates import Z_95
 
 _POINTS, _BINS = 25, 10
 
@@ -69,7 +70,7 @@ def residuals_plot(fit: MixedFit, seed: int = 0) -> Figure:
     rows = pd.DataFrame({"predicted": predicted.to_numpy(), "residual": residuals.to_numpy()})
     bins = rows.groupby(np.floor(rows["predicted"].rank(pct=True) * _BINS).clip(upper=_BINS - 1))
     # A uniform number has the variance 1/12.
-    means, margin = bins.mean(), 1.96 / np.sqrt(12 * bins.size())
+    means, margin = bins.mean(), Z_95 / np.sqrt(12 * bins.size())
     right.vlines(means["predicted"], 0.5 - margin, 0.5 + margin, color=GREY, alpha=0.3, linewidth=6)
     right.plot(means["predicted"], means["residual"], "o", color=BLUE, markersize=4)
     right.set(xlabel="Typical person's prediction", ylabel="Mean residual")

@@ -12,6 +12,7 @@ from decisionbook.errors import InputError
 from decisionbook.stats.mixed.columns import numbers, require_choice, unknown
 from decisionbook.stats.mixed.design import Design
 from decisionbook.stats.mixed.hypotheses import reference_grid
+from decisionbook.stats.rates import holm_adjusted
 
 Test = Callable[[np.ndarray, pd.Index], pd.DataFrame]
 """From rows of weights on the coefficients to their estimates, with unadjusted tests."""
@@ -73,11 +74,10 @@ def _adjusted(tests: pd.DataFrame, levels: int, adjust: str) -> pd.DataFrame:
         p = stats.studentized_range.sf(abs(tests["statistic"]) * np.sqrt(2), levels, tests["df"])
         critical = stats.studentized_range.ppf(0.95, levels, tests["df"]) / np.sqrt(2)
     else:
-        # Holm multiplies the smallest p by the count, the next by one less, and so on. His method
-        # has no intervals of its own, so it takes Bonferroni's.
-        ordered = tests["p"].dropna().sort_values()
-        factors = np.arange(count, 0, -1) if adjust == "holm" else count
-        p = (ordered * factors).cummax().clip(upper=1)
+        plain = tests["p"].dropna()
+        adjusted = holm_adjusted(plain) if adjust == "holm" else np.minimum(plain * count, 1)
+        p = pd.Series(adjusted, plain.index)
+        # Holm's method has no intervals of its own, so it takes Bonferroni's.
         critical = stats.t.isf(0.025 / count, tests["df"])
     margin = critical * tests["se"]
     return tests.assign(p=p, low=tests["estimate"] - margin, high=tests["estimate"] + margin)

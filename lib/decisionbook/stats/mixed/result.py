@@ -154,7 +154,8 @@ class MixedFit:
     def observed(self) -> pd.Series:
         """Each fitted row's outcome in its own units: a share, for successes out of a number."""
         values = predictions.as_outcome(self._design, self._design.y)
-        return pd.Series(values, self.data.index, name=self._design.formula.outcome[0].columns[0])
+        name = self._design.formula.outcome[0].columns[0]
+        return pd.Series(values, self._design.rows.index, name=name)
 
     @cached_property
     def fitted(self) -> pd.Series:

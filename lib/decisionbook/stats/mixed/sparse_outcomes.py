@@ -13,6 +13,7 @@ import numpy as np
 from decisionbook.stats.mixed import glmm_engine
 from decisionbook.stats.mixed.design import INTERCEPT, Block, Column, Design, independent_columns
 from decisionbook.stats.mixed.estimates import Estimates, Options, orthonormal
+from decisionbook.stats.rates import Z_95
 
 # A group is sparse if this share of its levels have only the lowest outcome, or only the highest.
 SPARSE_SHARE = 1 / 3
@@ -20,7 +21,6 @@ SPARSE_SHARE = 1 / 3
 NODES = {1: 25, 2: 11, 3: 7}
 # In SEs. A 95% interval that is this far off centre still covers 92%.
 LARGEST_BIAS = 0.5
-_Z = 1.96
 
 
 def sparse_blocks(design: Design) -> list[Block]:
@@ -88,6 +88,6 @@ def _boundary_variance(design: Design, estimates: Estimates, block: Block) -> np
     m = block.totals(weights[:, None, None] * products)
     information = np.einsum("iab,icd->acbd", m, m).reshape(size**2, -1) / 2
     variances, axes = np.linalg.eigh(np.linalg.pinv(information, hermitian=True))
-    a = _Z * np.sqrt(variances.clip(0))
-    spread = s @ axes * np.log1p(a + a**2 / 2) / _Z
+    a = Z_95 * np.sqrt(variances.clip(0))
+    spread = s @ axes * np.log1p(a + a**2 / 2) / Z_95
     return spread @ spread.T
